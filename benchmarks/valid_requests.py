@@ -18,7 +18,7 @@ import click
 
 from ppe_eval import Engine, importers, strategies, wire
 from ppe_eval.base.errors import InputError
-from ppe_eval.replay.executor import open_workers
+from ppe_eval.jobs.workers import open_workers
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.session import Trace
 

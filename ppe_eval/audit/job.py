@@ -17,8 +17,8 @@ from ppe_eval.audit.spend import Spend, shares
 from ppe_eval.audit.trend import prefix_jumps
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact, redact_all
-from ppe_eval.replay.executor import open_workers
-from ppe_eval.replay.job import Display
+from ppe_eval.jobs import Display
+from ppe_eval.jobs.workers import open_workers
 
 Result = TypeVar("Result")
 SIMULATED_SESSIONS = 20

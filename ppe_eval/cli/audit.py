@@ -58,7 +58,7 @@ def command(
     from ppe_eval.audit.job import Choice, audit
     from ppe_eval.base.files import make_folder
     from ppe_eval.importers import find_logs
-    from ppe_eval.replay.folder import require_free_or_same
+    from ppe_eval.jobs.folder import require_free_or_same
     from ppe_eval.report.audit import print_audit, write_audit
     from ppe_eval.report.progress import StderrDisplay
     from ppe_eval.results.files import write_results

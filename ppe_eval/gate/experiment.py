@@ -11,8 +11,8 @@ from ppe_eval.gate.attempt import Attempt, Runner, failed_checks
 from ppe_eval.gate.results import Trial, TrialResult
 from ppe_eval.gate.sandbox import Sandboxes, TrialError
 from ppe_eval.gate.tasks import Task
+from ppe_eval.jobs.workers import WAKE_SECONDS
 from ppe_eval.models import Account
-from ppe_eval.replay.executor import WAKE_SECONDS
 
 Slot = tuple[Task, str, int]  # a task, an arm and a repeat
 LONGEST_TEXT = 2_000

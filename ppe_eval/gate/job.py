@@ -20,8 +20,8 @@ from ppe_eval.gate.setup import Order, Setup
 from ppe_eval.gate.static import check_statically
 from ppe_eval.gate.tasks import TaskFile
 from ppe_eval.gate.verdict import fewest_tasks
-from ppe_eval.replay.folder import Progress, new_run_folder, open_progress
-from ppe_eval.replay.job import Display
+from ppe_eval.jobs import Display
+from ppe_eval.jobs.folder import Progress, new_run_folder, open_progress
 from ppe_eval.results.files import RESULTS_FILE, read_results, write_results
 
 ERRORS_AT_THE_START = 12

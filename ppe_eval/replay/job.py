@@ -1,23 +1,24 @@
 """A whole run: find the sessions, replay those not yet done, and write the results."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import open_atomic
+from ppe_eval.jobs import Display
+from ppe_eval.jobs.folder import PROBES_FILE, STEPS_FILE, Progress, new_run_folder, open_progress
+from ppe_eval.jobs.workers import Workers, default_jobs, open_workers
 from ppe_eval.models import Limits
 from ppe_eval.replay import guards
 from ppe_eval.replay.corpus import Corpus, entry_of, find_sources, read_log, survey
-from ppe_eval.replay.executor import Workers, default_jobs, open_workers
-from ppe_eval.replay.folder import PROBES_FILE, STEPS_FILE, Progress, new_run_folder, open_progress
 from ppe_eval.replay.plan import Plan, make_plan
 from ppe_eval.replay.scoreboard import Scoreboard
 from ppe_eval.replay.session import Level, Replayed, replay_batch, replay_session
@@ -25,17 +26,9 @@ from ppe_eval.replay.tally import SessionTally
 from ppe_eval.results.files import read_results, write_results
 from ppe_eval.results.run import RunResults, Settings
 
-Item = TypeVar("Item")
 Task = Callable[[Plan, Level | None], Replayed]
 MOST_NAMED = 20  # of the files that cannot be read; the results list the rest
 _TALLIES = TypeAdapter(list[SessionTally])
-
-
-class Display(Protocol):
-    """Where a run tells of its progress."""
-
-    def track(self, items: Iterable[Item], total: int, label: str) -> Iterable[Item]: ...
-    def say(self, sentence: str) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ppe_eval.replay.executor import Workers
+from ppe_eval.jobs.workers import Workers
 from tests.models import scripted
 from tests.support.fake_server import KEY, PROVIDERS, Fail, Say
 

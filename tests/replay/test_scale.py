@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ppe_eval.replay.folder import open_progress
+from ppe_eval.jobs.folder import open_progress
 from tests.replay.logs import write_logs
 
 # Notes each session that it starts, and kills its own process once, in the session that holds the word in `fuse`.

@@ -12,7 +12,7 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import validate
 from ppe_eval.gate.package.parts import Launch, Server, Tool
 from ppe_eval.gate.package.stdio import list_server
-from ppe_eval.replay.json_lists import entries_of, read_json_values
+from ppe_eval.importers.json_lists import entries_of, read_json_values
 
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 _TOOL_KEYS = {"inputSchema", "input_schema", "function"}

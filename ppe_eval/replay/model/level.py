@@ -6,8 +6,8 @@ from typing import Self
 
 from ppe_eval.context.protocols import Writer
 from ppe_eval.context.writers.model import ModelWriter
+from ppe_eval.jobs.workers import Workers
 from ppe_eval.models import Account, Client, Limits, connect
-from ppe_eval.replay.executor import Workers
 from ppe_eval.replay.model.examiner import ModelExaminer
 from ppe_eval.results.run import Settings
 from ppe_eval.trace.secrets import without_secrets

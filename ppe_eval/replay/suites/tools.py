@@ -13,7 +13,7 @@ from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.checks import Check, Outcome
 from ppe_eval.engine.catalogue import FOUND_TOOLS, Definition
-from ppe_eval.replay.json_lists import entries_of, read_json_values
+from ppe_eval.importers.json_lists import entries_of, read_json_values
 from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
 from ppe_eval.trace.events import ToolCall
 from ppe_eval.trace.session import Trace
