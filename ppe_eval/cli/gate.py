@@ -82,9 +82,9 @@ def command(
 
     from rich.console import Console
 
+    from ppe_eval.gate.inputs import GateRequest
     from ppe_eval.gate.job import Gate
-    from ppe_eval.gate.results import Settings
-    from ppe_eval.gate.setup import Order
+    from ppe_eval.gate.results import GateSettings
     from ppe_eval.report import gate as report
     from ppe_eval.report.progress import StderrDisplay
 
@@ -93,14 +93,14 @@ def command(
     given["trial_tokens"] = given["trial_tokens"] or _default_tokens(given)
     if static and "budget" in typed:
         given["max_resident"] = given["max_resident"] or given["budget"]
-    settings = Settings(needs_log="trial_tokens" in typed, max_output=limits.max_output, **given)
+    settings = GateSettings(needs_log="trial_tokens" in typed, max_output=limits.max_output, **given)
     # CI cancels with SIGTERM. Ending as on Ctrl-C also ends the agents, which would go on spending.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, before))
     display = StderrDisplay()
     with redirect_stdout(sys.stderr):  # a plug-in may print
-        order = Order(package, against, tasks, out, on_inconclusive, settings)
-        results, folder = Gate(order, limits, display, report.write_gate).run()
+        request = GateRequest(package, against, tasks, out, on_inconclusive, settings)
+        results, folder = Gate(request, limits, display, report.write_gate).run()
     report.append_step_summary(results)
     if as_json:
         print_json(results.model_dump(mode="json"))

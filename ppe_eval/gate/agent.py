@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ppe_eval import cost, importers
+from ppe_eval import importers
 from ppe_eval.base.errors import InputError
 from ppe_eval.gate import install
-from ppe_eval.gate.attempt import Attempt
 from ppe_eval.gate.package import Package
-from ppe_eval.gate.package.files import SCRIPT_ENDINGS
+from ppe_eval.gate.package.disk import SCRIPT_ENDINGS
 from ppe_eval.gate.package.stdio import require_sdk
-from ppe_eval.gate.results import Settings
+from ppe_eval.gate.results import GateSettings
 from ppe_eval.gate.sandbox import Sandbox, TrialError
 from ppe_eval.gate.tasks import Task
+from ppe_eval.gate.trials import Attempt
 from ppe_eval.trace.events import ToolCall
 from ppe_eval.trace.session import Trace
 
@@ -53,8 +53,8 @@ def _place_of_script(words: list[str]) -> int | None:
     return None
 
 
-class Agent:
-    def __init__(self, command: list[str], arms: Mapping[str, Package], settings: Settings) -> None:
+class OwnAgent:
+    def __init__(self, command: list[str], arms: Mapping[str, Package], settings: GateSettings) -> None:
         self._command, self._arms, self._settings = command, arms, settings
         self._has_servers = any(package.servers for package in arms.values())
         if self._has_servers:
@@ -74,14 +74,16 @@ class Agent:
         traces = _logs(sandbox.home)
         _read_logs(traces, package, attempt)
         attempt.answer = _answer(finished.output, traces)
+        attempt.printed += [finished.output, finished.errors]
+        attempt.printed += (event.plain_text for trace in traces for event in trace.events)
+        checks_calls = any(leaf.calls or leaf.not_calls for leaf in task.leaves)
         if finished.code is None:
             attempt.ran_out_of = "time"
-        elif (attempt.tokens or 0) > self._settings.trial_tokens:
+        elif attempt.tokens is not None and attempt.tokens > self._settings.trial_tokens:
             attempt.ran_out_of = "tokens"
         elif finished.code:
-            last_words = (finished.errors.strip() or finished.output.strip()).rpartition("\n")[2]
-            raise TrialError(f"the agent exited with {finished.code}: {last_words}")
-        elif not traces and (self._settings.needs_log or any(leaf.calls or leaf.not_calls for leaf in task.leaves)):
+            raise TrialError(f"the agent exited with {finished.code}: {sandbox.last_words(finished)}")
+        elif attempt.tokens is None and (self._settings.needs_log or checks_calls):
             raise TrialError("the agent left no log in HOME or $PPE_LOG_FILE, so its tokens and calls are unknown")
 
 
@@ -98,19 +100,15 @@ def _read_logs(traces: list[Trace], package: Package, attempt: Attempt) -> None:
     """Sub-agents count too, and history that logs share counts once."""
     prints = [importers.fingerprint(trace) for trace in traces]
     for trace, own, shared in zip(traces, importers.own_counts(prints), importers.inherited(prints), strict=True):
-        context = priced = 0
+        context = counted = 0
         for event in trace.events:
             context += event.tokens
             if event.role != "assistant" or importers.reply_key(event) in shared:
                 continue
-            if not trace.counts.usage.prompt:  # a log without usage is counted here
-                attempt.spend(context, None)
-            elif event.usage:
-                priced += event.usage.prompt + event.usage.output
-                attempt.spend(event.usage.prompt + event.usage.output, cost.price(event.model, event.usage))
+            counted += attempt.count_call(event, context - event.tokens, event.model)
             for call in event.calls:
                 _note_call(call, package, attempt)
-        if (unplaced := own.usage.prompt + own.usage.output - priced) > 0:
+        if (unplaced := own.usage.prompt + own.usage.output - counted) > 0:
             attempt.spend(unplaced, None)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ppe_eval.gate.package import Package, Server
-from ppe_eval.gate.package.instructions import INSTRUCTION_FILES
+from ppe_eval.gate.package.markdown import INSTRUCTION_FILES
 from ppe_eval.gate.package.stdio import expand
 from ppe_eval.gate.resident import SKILLS_FOLDER
 from ppe_eval.gate.sandbox import Sandbox
@@ -27,8 +27,9 @@ def clear(sandbox: Sandbox, packages: Iterable[Package]) -> None:
 
 def install_texts(sandbox: Sandbox, package: Package) -> None:
     text = "\n\n".join(part.text for part in package.instructions)
-    for name in INSTRUCTION_FILES if text else ():
-        sandbox.write(name, f"{text}\n".encode())
+    if text:
+        for name in INSTRUCTION_FILES:
+            sandbox.write(name, f"{text}\n".encode())
     for skill in package.skills:
         files = {"SKILL.md": f"{skill.front_matter}\n{skill.body}\n".encode(), **skill.files}
         for folder in SKILL_FOLDERS:
@@ -48,15 +49,15 @@ def install_servers(sandbox: Sandbox, package: Package, task: Task, live: bool) 
             entries[server.name] = {"command": "sh", "args": words, "env": launch.env}
         else:
             script = sandbox.root / f"server-{number}.json"
-            script.write_text(json.dumps(_stand_in(server, task, package.is_sham)))
+            script.write_text(json.dumps(_canned_server(server, task, package.is_sham)))
             entries[server.name] = {
                 "command": sys.executable,
-                "args": ["-P", "-m", "ppe_eval.gate.stand_in", str(script)],
+                "args": ["-P", "-m", "ppe_eval.gate.canned_server", str(script)],
             }
     sandbox.write(MCP_FILE, json.dumps({"mcpServers": entries}, indent=2).encode())
 
 
-def _stand_in(server: Server, task: Task, is_sham: bool) -> dict[str, Any]:
+def _canned_server(server: Server, task: Task, is_sham: bool) -> dict[str, Any]:
     replies = {
         tool.name: [CannedReply(reply=SHAM_REPLY)] if is_sham else task.replies.get(tool.name, [])
         for tool in server.tools

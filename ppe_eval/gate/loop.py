@@ -8,13 +8,13 @@ from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.engine.engine import Engine
 from ppe_eval.gate import resident
-from ppe_eval.gate.attempt import Attempt
 from ppe_eval.gate.history import replay
 from ppe_eval.gate.package import Package
-from ppe_eval.gate.results import HistoryHeld, Settings
+from ppe_eval.gate.results import GateSettings, HistoryHeld
 from ppe_eval.gate.sandbox import Sandbox, TrialError
 from ppe_eval.gate.tasks import Task, TaskFile
 from ppe_eval.gate.toolbox import READ_FILE_TOOL, Toolbox
+from ppe_eval.gate.trials import Attempt
 from ppe_eval.models import Client
 from ppe_eval.models.faults import CUT_OFF
 from ppe_eval.trace.events import Event, ToolCall
@@ -23,11 +23,11 @@ from ppe_eval.trace.session import Trace
 SYSTEM = "You are a coding assistant. Do what the user asks, and end with your answer."
 
 
-class _Start:
+class _ContextBeforeTask:
     """One arm's context just before a task. Each trial goes on from a copy."""
 
     def __init__(
-        self, package: Package, tasks: TaskFile, reads: bool, settings: Settings, history: Trace | None
+        self, package: Package, tasks: TaskFile, reads: bool, settings: GateSettings, history: Trace | None
     ) -> None:
         shared = [*(base.tool for base in tasks.tools), *([READ_FILE_TOOL] if reads else [])]
         taken = [tool.name for tool in shared]
@@ -71,15 +71,22 @@ def _opening(package: Package) -> list[Event]:
     return events
 
 
-class Loop:
+class BuiltInLoop:
     def __init__(
-        self, client: Client, arms: Mapping[str, Package], tasks: TaskFile, settings: Settings, history: Trace | None
+        self,
+        client: Client,
+        arms: Mapping[str, Package],
+        tasks: TaskFile,
+        settings: GateSettings,
+        history: Trace | None,
     ) -> None:
         self._client = client
         self._settings = settings
         skill_files = any(skill.files for package in arms.values() for skill in package.skills)
         reads = skill_files or any(task.files or task.workspace for task in tasks.tasks)
-        self._starts = {arm: _Start(package, tasks, reads, settings, history) for arm, package in arms.items()}
+        self._starts = {
+            arm: _ContextBeforeTask(package, tasks, reads, settings, history) for arm, package in arms.items()
+        }
         self.held = {arm: start.held for arm, start in self._starts.items() if start.held}
 
     def attempt(self, task: Task, arm: str, repeat: int, sandbox: Sandbox, attempt: Attempt) -> None:
@@ -111,7 +118,8 @@ class Loop:
             reply = self._client.complete(prompt, min(left, self._client.output_limit), sample)
             written = reply.usage.output or reply.event.tokens
             if reply.usage.prompt or not reply.error:
-                attempt.spend(prompt.tokens + written, self._client.prices.usd(reply.usage))
+                is_counted = reply.usage.prompt and reply.usage.output
+                attempt.spend(prompt.tokens + written, self._client.prices.usd(reply.usage) if is_counted else None)
             attempt.answer = reply.event.text
             if reply.error and not (reply.error == CUT_OFF and left <= self._client.output_limit):
                 raise TrialError(reply.error + (": raise --max-output" if reply.error == CUT_OFF else ""))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ppe_eval.gate.package import Package, Skill
-from ppe_eval.gate.package.files import SCRIPT_ENDINGS
-from ppe_eval.gate.results import PACKAGE_ARM, SHAM_ARM, GateResults, Settings
+from ppe_eval.gate.package.disk import SCRIPT_ENDINGS
+from ppe_eval.gate.results import PACKAGE_ARM, SHAM_ARM, GateResults, GateSettings
 from ppe_eval.gate.tasks import TaskFile
 from ppe_eval.stats import ALPHA
 
@@ -17,7 +17,7 @@ JUDGE_IN_A_SKILL = (
 _RUNS_SCRIPT = re.compile(r"\b(?:python3?|bash|sh|node|uv run)\s+[\w./-]{1,200}\.(?:py|sh|m?js)\b|\bscripts/\w")
 
 
-def on_the_setup(arms: Mapping[str, Package], tasks: TaskFile, settings: Settings) -> Iterator[str]:
+def on_the_inputs(arms: Mapping[str, Package], tasks: TaskFile, settings: GateSettings) -> Iterator[str]:
     package = arms[PACKAGE_ARM]
     if not settings.agent and (count := sum(map(_needs_scripts, package.skills))):
         yield (

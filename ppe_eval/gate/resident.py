@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ppe_eval import wire
 from ppe_eval.context.context import definition_tokens
-from ppe_eval.gate.package import Instructions, Package, Server, Skill, Tool
-from ppe_eval.gate.package.files import as_text
+from ppe_eval.gate.package import Instructions, McpTool, Package, Server, Skill
+from ppe_eval.gate.package.disk import as_text
 from ppe_eval.trace.tokens import count_each, count_tokens
 
 LOAD_SKILL = "load_skill"
@@ -16,20 +16,20 @@ SKILLS_FOLDER = ".agents/skills"
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedTool:
     """One of a package's MCP tools, under the name that the model sees."""
 
     name: str
     server: Server
-    tool: Tool
+    tool: McpTool
 
 
-def offers(package: Package, taken: Collection[str] = ()) -> list[Offer]:
+def offers(package: Package, taken: Collection[str] = ()) -> list[OfferedTool]:
     """A tool keeps its own name unless something else has it."""
     tools = [(server, tool, wire.tool_name(tool.name)) for server in package.servers for tool in server.tools]
     uses = Counter([LOAD_SKILL, READ_FILE, *taken, *(name for _, _, name in tools)])
     return [
-        Offer(name if uses[name] == 1 else wire.tool_name(f"{server.name}__{tool.name}"), server, tool)
+        OfferedTool(name if uses[name] == 1 else wire.tool_name(f"{server.name}__{tool.name}"), server, tool)
         for server, tool, name in tools
     ]
 
@@ -60,7 +60,7 @@ def definitions(package: Package, taken: Collection[str] = ()) -> list[dict[str,
     if package.skills:
         name = {"type": "string", "enum": [skill.name for skill in package.skills]}
         schema = {"type": "object", "properties": {"name": name}, "required": ["name"]}
-        listed.append(Tool(LOAD_SKILL, "Load a skill's instructions.", schema).definition())
+        listed.append(McpTool(LOAD_SKILL, "Load a skill's instructions.", schema).definition())
     return listed
 
 

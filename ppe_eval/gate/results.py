@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from ppe_eval import __version__
-from ppe_eval.gate.verdict import Contrast, Requirement, Verdict
+from ppe_eval.gate.verdict import Contrast, GateVerdict, Requirement
 
 TrialResult = Literal["passed", "failed", "ran out", "error"]
 Place = Literal["prefix", "start"]
@@ -13,11 +13,11 @@ PACKAGE_ARM, SHAM_ARM = "with", "sham"
 JUNIT_FILE = "junit.xml"
 
 
-class Record(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Settings(Record):
+class GateSettings(_Frozen):
     """All that decides what the trials measure. A resumed run must have the same."""
 
     model: str | None = None
@@ -39,7 +39,7 @@ class Settings(Record):
     max_resident: int | None
 
 
-class PackageInfo(Record):
+class PackageInfo(_Frozen):
     path: str
     hash: str
     parts: list[str]
@@ -47,7 +47,7 @@ class PackageInfo(Record):
     on_demand_tokens: int
 
 
-class Trial(Record):
+class Trial(_Frozen):
     task: str
     arm: str
     repeat: int
@@ -59,7 +59,7 @@ class Trial(Record):
     answer: str = ""
 
 
-class HistoryHeld(Record):
+class HistoryHeld(_Frozen):
     """An arm's context at the end of the replayed session."""
 
     tokens: int  # of the session itself
@@ -67,7 +67,7 @@ class HistoryHeld(Record):
     package_in_context: bool
 
 
-class Arm(Record):
+class Arm(_Frozen):
     trials: int  # those scored: passed, failed or ran out
     passed: int
     ran_out: int
@@ -83,21 +83,21 @@ class Arm(Record):
     history: HistoryHeld | None
 
 
-class Comparison(Record):
+class ArmComparison(_Frozen):
     versus: str
     contrast: Contrast
     fisher_p: float  # on the tasks passed in every trial; unpaired, and no part of the verdict
     fisher_informative: bool
 
 
-class StaticCheck(Record):
+class StaticCheck(_Frozen):
     name: str
     passed: bool
     figures: str  # safe to publish
     findings: tuple[str, ...] = ()  # these quote the package
 
 
-class Displacement(Record):
+class Displacement(_Frozen):
     """A replayed session without the package and with it. Sizes are means over its requests."""
 
     requests: int
@@ -106,23 +106,23 @@ class Displacement(Record):
     fits: bool
 
 
-class StaticReport(Record):
+class StaticReport(_Frozen):
     checks: list[StaticCheck]
     price_model: str
     session_usd: float | None
     displacement: Displacement
 
 
-class GateResults(Record):
+class GateResults(_Frozen):
     kind: Literal["gate"] = "gate"
     format_version: int = 1
     version: str = __version__
     run_id: str
-    verdict: Verdict | Literal["static"]
+    verdict: GateVerdict | Literal["static"]
     status: Literal["pass", "fail", "inconclusive", "unfinished"]
     on_inconclusive: Literal["fail", "warn"]
     evidence: Literal["model", "static"]
-    settings: Settings
+    settings: GateSettings
     package: PackageInfo
     against: PackageInfo | None = None
     budget: Literal["enforced", "budget checked afterwards", "budget not checked"] | None = None
@@ -133,7 +133,7 @@ class GateResults(Record):
     detectable_loss: float | None = None
     driven_by_run_outs: bool = False
     arms: dict[str, Arm] = {}
-    comparisons: list[Comparison] = []  # with the baseline, then with the sham
+    comparisons: list[ArmComparison] = []  # with the baseline, then with the sham
     notes: list[str] = []  # figures only, and safe to publish
     unfinished: str | None = None  # why; this can quote a server or an agent
     static: StaticReport | None = None

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from ppe_eval.base.errors import PpeError
-from ppe_eval.gate.package.files import is_left_out
+from ppe_eval.base.redact import redact_all, without_values
+from ppe_eval.gate.package.disk import is_left_out
 from ppe_eval.gate.tasks import Task
 
 MAX_OUTPUT_BYTES = 10_000_000
@@ -24,7 +25,7 @@ class TrialError(Exception):
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProgramOutput:
     code: int | None  # None when the time ran out
     output: str
     errors: str
@@ -45,6 +46,10 @@ class Sandboxes:
     def left_out(self, folder: str, names: list[str]) -> list[str]:
         """What no arm may find in its workspace: the packages, the answers, and a history that holds both."""
         return [name for name in names if name == ".git" or is_left_out(Path(folder, name), self._hidden)]
+
+    def without_secrets(self, texts: list[str]) -> list[str]:
+        """Whole texts only: part of a secret is not recognised. For that reason, known values go first."""
+        return redact_all([without_values(text, self.variables.values()) for text in texts])
 
     @contextmanager
     def open(self, task: Task) -> Iterator["Sandbox"]:
@@ -100,6 +105,11 @@ class Sandbox:
         for folder in (self.workspace, self.home, root / "tmp"):
             folder.mkdir()
 
+    def last_words(self, output: ProgramOutput) -> str:
+        """The last line that a program wrote, without secrets."""
+        errors, printed = self._owner.without_secrets([output.errors, output.output])
+        return (errors.strip() or printed.strip()).rpartition("\n")[2]
+
     def remove(self, name: str) -> Path:
         """Clear a place in the workspace. A copied link on the way to it may lead back to the user's own files."""
         path = self.workspace / name
@@ -117,7 +127,7 @@ class Sandbox:
         path.write_bytes(data)
         return path
 
-    def run(self, command: Sequence[str], given: str, variables: Mapping[str, str]) -> Finished:
+    def run(self, command: Sequence[str], given: str, variables: Mapping[str, str]) -> ProgramOutput:
         """Run a program in the workspace, with no shell. `given` is its standard input."""
         basics = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "TMPDIR": str(self.root / "tmp")}
         environment = {**basics, **self.variables, **variables, "HOME": str(self.home)}
@@ -139,7 +149,7 @@ class Sandbox:
             code = None
             with self._owner.watch(process), suppress(subprocess.TimeoutExpired):
                 code = process.wait(self._owner.time_limit)
-            return Finished(code, _end_of(stdout), _end_of(stderr))
+            return ProgramOutput(code, _end_of(stdout), _end_of(stderr))
 
 
 def _end_of(stream: IO[bytes]) -> str:

@@ -19,19 +19,19 @@ USUAL_PACKAGES = ("AGENTS.md", "CLAUDE.md", "SKILL.md", ".claude/skills", ".agen
 _STARTER = Path(__file__).with_name("starter")
 
 
-class _Blanks(Template):
+class _PercentTemplate(Template):
     delimiter = "%"
 
 
 @dataclass(frozen=True)
-class Scaffold:
+class StarterFiles:
     package: str
     created: list[str]
     kept: list[str]  # they were there already
     commands: list[str]
 
 
-def scaffold(package: Path | None, model: str, action: str) -> Scaffold:
+def scaffold(package: Path | None, model: str, action: str) -> StarterFiles:
     """Write into the current folder, which is taken for the repository's root."""
     name = _inside_repository(package) if package else next(filter(os.path.exists, USUAL_PACKAGES), EXAMPLE_PACKAGE)
     files = {TASKS: (_STARTER / "tasks.yaml").read_text(), WORKFLOW: _workflow(name, model, action)}
@@ -44,7 +44,7 @@ def scaffold(package: Path | None, model: str, action: str) -> Scaffold:
         path.write_bytes(files[path.as_posix()].encode(errors="surrogateescape"))
     gate = ["ppe-eval", "gate", name]
     commands = [shlex.join([*gate, "--static"]), shlex.join([*gate, "--tasks", TASKS, "--model", model])]
-    return Scaffold(name, created, kept, commands)
+    return StarterFiles(name, created, kept, commands)
 
 
 def _inside_repository(package: Path) -> str:
@@ -65,4 +65,4 @@ def _workflow(package: str, model: str, action: str) -> str:
     values = {"paths": paths, "package": package, "tasks": TASKS, "model": model, "action": action}
     key = "ANTHROPIC_API_KEY" if split_name(model)[0] == "anthropic" else "OPENAI_API_KEY"
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
-    return _Blanks((_STARTER / "workflow.yml").read_text()).substitute(quoted, key=key)
+    return _PercentTemplate((_STARTER / "workflow.yml").read_text()).substitute(quoted, key=key)

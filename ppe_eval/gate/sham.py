@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from ppe_eval.context.context import definition_tokens
-from ppe_eval.gate.package import Instructions, Package, Server, Skill, Tool
-from ppe_eval.gate.package.files import as_text
+from ppe_eval.gate.package import Instructions, McpTool, Package, Server, Skill
+from ppe_eval.gate.package.disk import as_text
 from ppe_eval.gate.resident import instruction_section, offers, resident_tokens, skill_text
 from ppe_eval.trace.tokens import count_tokens
 
@@ -74,11 +74,11 @@ def _sham_skill(real: Skill) -> Skill:
 
 def _sham_servers(package: Package) -> list[Server]:
     """As many tools, under other names: a name alone can tell a model what to do."""
-    tools: dict[str, list[Tool]] = {server.name: [] for server in package.servers}
+    tools: dict[str, list[McpTool]] = {server.name: [] for server in package.servers}
     owed = 0
     for number, offer in enumerate(offers(package)):
         owed += definition_tokens((offer.tool.definition(offer.name),))
-        sham = Tool(f"{_NAMES[number % len(_NAMES)]}{number // len(_NAMES) or ''}", "", {})
+        sham = McpTool(f"{_NAMES[number % len(_NAMES)]}{number // len(_NAMES) or ''}", "", {})
         sham = replace(sham, description=filler(owed - definition_tokens((sham.definition(),))))
         owed -= definition_tokens((sham.definition(),))
         tools[offer.server.name].append(sham)

@@ -13,7 +13,7 @@ from ppe_eval.gate import resident
 from ppe_eval.gate.history import replay
 from ppe_eval.gate.package import Package
 from ppe_eval.gate.package.stdio import list_server
-from ppe_eval.gate.results import Displacement, Settings, StaticCheck, StaticReport
+from ppe_eval.gate.results import Displacement, GateSettings, StaticCheck, StaticReport
 from ppe_eval.trace.events import Usage
 from ppe_eval.trace.session import Trace
 
@@ -31,10 +31,11 @@ _CACHE_BREAKERS = {
 }
 _INLINE_CODE = re.compile(r"`[^`\n]*`")
 _LONGEST_FINDING = 120
+_MOST_FINDINGS = 50
 
 
 def check_statically(
-    package: Package, variables: Mapping[str, str], history: Trace, settings: Settings, priced_as: str
+    package: Package, variables: Mapping[str, str], history: Trace, settings: GateSettings, priced_as: str
 ) -> StaticReport:
     size, limit = resident.resident_tokens(package), settings.max_resident
     findings = [*_changing_text(package), *_changing_servers(package, variables)]
@@ -45,7 +46,7 @@ def check_statically(
             name="prompt cache",
             passed=not findings,
             figures=f"places where the prefix would change: {len(findings)}",
-            findings=tuple(findings[:50]),
+            findings=tuple(findings[:_MOST_FINDINGS]),
         ),
     ]
     displacement = _displacement(package, history, settings)
@@ -83,7 +84,7 @@ def _changing_servers(package: Package, variables: Mapping[str, str]) -> Iterato
             yield f"the server {server.name}: its tools, their order or its instructions differ between two starts"
 
 
-def _displacement(package: Package, history: Trace, settings: Settings) -> Displacement:
+def _displacement(package: Package, history: Trace, settings: GateSettings) -> Displacement:
     without = _held(Package(), history, settings)
     try:
         held, fits = _held(package, history, settings), True
@@ -94,7 +95,7 @@ def _displacement(package: Package, history: Trace, settings: Settings) -> Displ
     return Displacement(requests=requests, history_tokens=tokens, compactions=compactions, fits=fits)
 
 
-def _held(package: Package, history: Trace, settings: Settings) -> tuple[int, int]:
+def _held(package: Package, history: Trace, settings: GateSettings) -> tuple[int, int]:
     """The history's tokens in the mean request, and the session's compactions."""
     system = "\n\n".join(resident.sections(package))
     engine = Engine(settings.strategy, settings.budget, system, resident.definitions(package))

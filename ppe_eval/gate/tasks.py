@@ -10,9 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import Strict, load_yaml
-from ppe_eval.checks import Check
-from ppe_eval.checks.check import Pattern, arguments_match, as_written
-from ppe_eval.gate.package import Tool
+from ppe_eval.checks import Check, Pattern, arguments_match, as_written
+from ppe_eval.gate.package import McpTool
 from ppe_eval.trace.events import ToolCall
 
 MAX_TASKS = 10_000
@@ -20,7 +19,7 @@ TASKS_FOLDER = "{tasks}"
 _JUDGE = re.compile(re.escape(TASKS_FOLDER) + r"/([\w./-]+)")
 
 
-def _said(text: str) -> str:
+def _not_empty(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
     return text
@@ -33,15 +32,15 @@ def _inside_workspace(name: str) -> str:
     return name
 
 
-Written = Annotated[str, BeforeValidator(as_written)]
-Said = Annotated[Written, AfterValidator(_said)]
+TextAsWritten = Annotated[str, BeforeValidator(as_written)]
+NonEmptyText = Annotated[TextAsWritten, AfterValidator(_not_empty)]
 
 
 class CannedReply(Strict):
     """What a tool answers when its arguments match."""
 
     matches: Pattern | None = None
-    reply: Written
+    reply: TextAsWritten
 
 
 # A bare text answers every call.
@@ -58,24 +57,24 @@ def canned_reply(replies: dict[str, list[CannedReply]], call: ToolCall) -> tuple
     return f"{call.name} returned nothing for these arguments.", True
 
 
-class BaseTool(Strict):
+class SharedTool(Strict):
     """A tool that every arm has. It only ever gives canned replies."""
 
-    name: Said
+    name: NonEmptyText
     description: str = ""
     parameters: dict[str, JsonValue] = {"type": "object", "properties": {}}
 
     @property
-    def tool(self) -> Tool:
-        return Tool(self.name, self.description, self.parameters)
+    def tool(self) -> McpTool:
+        return McpTool(self.name, self.description, self.parameters)
 
 
 class Task(Strict):
-    id: Said
-    prompt: Said
+    id: NonEmptyText
+    prompt: NonEmptyText
     checks: list[Check] = Field(min_length=1)
     workspace: Path | None = None
-    files: dict[Annotated[str, AfterValidator(_inside_workspace)], Written] = Field(default_factory=dict)
+    files: dict[Annotated[str, AfterValidator(_inside_workspace)], TextAsWritten] = Field(default_factory=dict)
     replies: dict[str, CannedReplies] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -92,7 +91,7 @@ class Task(Strict):
 
 class TaskFile(Strict):
     system: str = ""
-    tools: list[BaseTool] = Field(default_factory=list)
+    tools: list[SharedTool] = Field(default_factory=list)
     workspace: Path | None = None
     replies: dict[str, CannedReplies] = Field(default_factory=dict)
     tasks: list[Task] = Field(min_length=1, max_length=MAX_TASKS)

@@ -4,39 +4,45 @@ import posixpath
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ppe_eval.gate.attempt import Attempt
-from ppe_eval.gate.package import Package, Tool
-from ppe_eval.gate.package.files import as_text
-from ppe_eval.gate.package.stdio import ServerError, Session, connect
-from ppe_eval.gate.resident import LOAD_SKILL, READ_FILE, SKILLS_FOLDER, Offer, skill_text
+from ppe_eval.gate.package import McpTool, Package
+from ppe_eval.gate.package.disk import as_text
+from ppe_eval.gate.package.stdio import ServerConnection, ServerError, connect
+from ppe_eval.gate.resident import LOAD_SKILL, READ_FILE, SKILLS_FOLDER, OfferedTool, skill_text
 from ppe_eval.gate.sandbox import Sandbox, TrialError
 from ppe_eval.gate.sham import filler
 from ppe_eval.gate.tasks import Task, canned_reply
+from ppe_eval.gate.trials import Attempt
 from ppe_eval.trace.events import ToolCall
 
 MAX_READ_BYTES = 200_000
 SHAM_REPLY = filler(16)
-READ_FILE_TOOL = Tool(
+READ_FILE_TOOL = McpTool(
     READ_FILE,
     "Read a file of the workspace, or list a folder.",
     {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
 )
-Result = tuple[str, bool]  # the text, and whether it is an error
+ToolResult = tuple[str, bool]  # the text, and whether it is an error
 
 
 class Toolbox(ExitStack):
     """One trial's tools. A live server is started at its first call and ended with the `with` block."""
 
     def __init__(
-        self, package: Package, offers: dict[str, Offer], task: Task, sandbox: Sandbox, attempt: Attempt, live: bool
+        self,
+        package: Package,
+        offers: dict[str, OfferedTool],
+        task: Task,
+        sandbox: Sandbox,
+        attempt: Attempt,
+        live: bool,
     ) -> None:
         super().__init__()
         self._skills = {skill.name: skill for skill in package.skills}
         self._is_sham = package.is_sham
         self._offers, self._task, self._sandbox, self._attempt, self._live = offers, task, sandbox, attempt, live
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, ServerConnection] = {}
 
-    def answer(self, call: ToolCall, is_offered: bool) -> Result:
+    def answer(self, call: ToolCall, is_offered: bool) -> ToolResult:
         arguments = call.arguments_object
         path = posixpath.normpath(str(arguments.get("path", ".")))
         if not is_offered:  # so a call to a tool that this arm lacks passes no check
@@ -51,7 +57,7 @@ class Toolbox(ExitStack):
         self._attempt.calls.append(call)
         return self._workspace_file(path) if call.name == READ_FILE else canned_reply(self._task.replies, call)
 
-    def _skill_file(self, name: str, path: str) -> Result:
+    def _skill_file(self, name: str, path: str) -> ToolResult:
         skill = self._skills.get(name)
         if skill is None:
             return f"There is no such skill. The skills are: {', '.join(self._skills)}", True
@@ -63,7 +69,7 @@ class Toolbox(ExitStack):
         inside = [file for file in skill.files if not path or file.startswith(f"{path}/")]
         return ("\n".join(inside), False) if inside else ("There is no such file.", True)
 
-    def _workspace_file(self, name: str) -> Result:
+    def _workspace_file(self, name: str) -> ToolResult:
         workspace = self._sandbox.workspace
         try:
             path = (workspace / name).resolve()
@@ -78,7 +84,7 @@ class Toolbox(ExitStack):
             owners = [skill.name for skill in self._skills.values() if name in skill.files]
             return self._skill_file(owners[0], name) if owners else ("There is no such file.", True)
 
-    def _server_result(self, offer: Offer, call: ToolCall) -> Result:
+    def _server_result(self, offer: OfferedTool, call: ToolCall) -> ToolResult:
         self._attempt.loaded = True
         self._attempt.calls.append(call)
         server = offer.server
@@ -95,7 +101,7 @@ class Toolbox(ExitStack):
             raise TrialError(str(error)) from error
 
 
-def _shown(data: bytes) -> Result:
+def _shown(data: bytes) -> ToolResult:
     is_cut = len(data) > MAX_READ_BYTES
     text = as_text(data[:MAX_READ_BYTES].rpartition(b"\n")[0] if is_cut else data)
     if text is None:

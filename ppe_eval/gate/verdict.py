@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ppe_eval import stats
 from ppe_eval.stats import ALPHA
 
-Verdict = Literal["harms", "helps", "no-gain", "inconclusive"]
+GateVerdict = Literal["harms", "helps", "no-gain", "inconclusive"]
 Requirement = Literal["gain", "no-harm"]
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -30,7 +30,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Decision:
-    verdict: Verdict
+    verdict: GateVerdict
     status: Status
     baseline: Contrast
     sham: Contrast
@@ -66,7 +66,7 @@ def contrast_of(differences: NDArray[np.float64]) -> Contrast:
     )
 
 
-def verdict_of(baseline: Contrast, sham: Contrast, margin: float) -> Verdict:
+def verdict_of(baseline: Contrast, sham: Contrast, margin: float) -> GateVerdict:
     if baseline.paired_p <= ALPHA and baseline.effect < 0:
         return "harms"
     # Both tests must pass, so each can have the whole error rate.
@@ -76,7 +76,7 @@ def verdict_of(baseline: Contrast, sham: Contrast, margin: float) -> Verdict:
     return "no-gain" if min(baseline.interval[1], sham.interval[1]) < margin else "inconclusive"
 
 
-def status_of(verdict: Verdict, baseline: Contrast, require: Requirement, margin: float) -> Status:
+def status_of(verdict: GateVerdict, baseline: Contrast, require: Requirement, margin: float) -> Status:
     passed = verdict == "helps" if require == "gain" else baseline.at_least > -margin
     failed = verdict == "harms" or (verdict == "no-gain" and require == "gain")
     return "pass" if passed else "fail" if failed else "inconclusive"

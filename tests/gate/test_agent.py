@@ -1,7 +1,9 @@
 """`--agent`: a team's own harness."""
 
+import base64
 import json
 import os
+import random
 import shlex
 import sys
 from pathlib import Path
@@ -23,8 +25,8 @@ def agent(cli_json):
     return run
 
 
-def claude_log(tokens, content):
-    usage = {"input_tokens": 10, "cache_read_input_tokens": tokens, "output_tokens": 5}
+def claude_log(tokens, content, **counts):
+    usage = {"input_tokens": 10, "cache_read_input_tokens": tokens, "output_tokens": 5, **counts}
     reply = {"id": "m1", "role": "assistant", "model": "claude-sonnet-5-6", "content": content, "usage": usage}
     rows = [
         {"type": "user", "uuid": "1", "parentUuid": None, "message": {"role": "user", "content": "Question?"}},
@@ -149,3 +151,43 @@ def test_an_agent_reaches_the_mcp_server_through_its_configuration(cli_json, liv
     answers = {trial["arm"]: trial["answer"] for trial in results["trials"]}
     assert answers["with"].startswith("tangerine (call 1" if live else "a canned tangerine")
     assert (answers["without"], answers["sham"][:12]) == ("", "A slow river")
+
+
+KEY_LINES = [base64.b64encode(random.Random(line).randbytes(48)).decode() for line in range(12)]
+KEY_BLOCK = "\n".join(["-----BEGIN RSA PRIVATE KEY-----", *KEY_LINES]) + "-----END RSA PRIVATE KEY-----"
+TOKEN = "ghp_" + "wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx"
+
+
+@pytest.mark.parametrize(
+    ("script", "secret"),
+    [
+        (f"printf '%1990s' ''; echo {TOKEN}", TOKEN[:9]),  # where the answer is cut
+        (f"echo 'failed with {TOKEN}' >&2; exit 1", TOKEN[4:]),
+        (f"echo '{KEY_BLOCK}' >&2; exit 1", KEY_LINES[-1]),
+        ("echo $PASSED; echo $PASSED >&2; exit 1", "and its tail"),
+    ],
+    ids=["cut", "error", "key block", "passed variable"],
+)
+def test_no_secret_in_an_agents_output_reaches_a_report(cli, agents_md, monkeypatch, script, secret):
+    monkeypatch.setenv("PASSED", f"{TOKEN} and its tail")
+    write_tasks(2)
+    write("agent.sh", script)
+    options = ("--agent", f"sh agent.sh {TOKEN}", "--env", "PASSED", "--trials", 1, "--out", "out", *ONE_TASK_CAN_PASS)
+    result = cli("gate", agents_md, "--tasks", "tasks.yaml", *options, exit_code=4 if "exit 1" in script else 3)
+    assert "[REDACTED]" in Path("out/report.html").read_text()
+    for text in (result.output, *(path.read_text() for path in Path("out").iterdir())):
+        assert secret not in text
+
+
+@pytest.mark.parametrize("counts", [{"output_tokens": None}, {"input_tokens": None, "cache_read_input_tokens": None}])
+def test_a_missing_count_makes_the_cost_unknown_and_is_charged_at_its_most(agent, agents_md, counts):
+    write_tasks(30)
+    results = agent(agents_md, claude_log(50, "Done.", **counts), "--max-spend", 0.05, "--concurrency", 1, exit_code=4)
+    assert "--max-spend" in results["unfinished"]
+    assert {(trial["cost_usd"], trial["tokens"] > 0) for trial in results["trials"]} == {(None, True)}
+
+
+def test_trials_that_left_no_log_have_unknown_tokens(agent, agents_md):
+    write_tasks(5)
+    arms = agent(agents_md, "exit 1", exit_code=4)["arms"]
+    assert {(arm["tokens"], arm["cost_usd"]) for arm in arms.values()} == {(None, None)}

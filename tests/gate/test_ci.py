@@ -94,3 +94,19 @@ def test_the_action_and_the_workflow_pass_actionlint(cli):
     write(".github/workflows/steps.yml", json.dumps({"on": called, "jobs": {"steps": job}}))
     lint = subprocess.run(["actionlint"], capture_output=True, text=True)
     assert (lint.returncode, lint.stdout) == (0, "")
+
+
+def holds(new, old):
+    """Whether every value in `old` is in `new`, at the same place."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return all(holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old
+
+
+def test_results_of_the_first_release_open_whole(cli, cli_json, shared):
+    source = shared / "released/711e5d8/gate/results.json"
+    assert holds(cli_json("report", source, "--out", "out"), json.loads(source.read_text()))
+    assert "verdict: helps" in cli("report", source, "--out", "again").stdout
+    assert "This release fixes a crash on empty input. [T-1]" in Path("again/report.html").read_text()

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.gate.package import mcp_files
-from ppe_eval.gate.package.files import walk
-from ppe_eval.gate.package.instructions import INSTRUCTION_FILES, read_instructions
+from ppe_eval.gate.package.disk import walk
+from ppe_eval.gate.package.markdown import INSTRUCTION_FILES, SKILL_FILE, read_instructions, read_skill
 from ppe_eval.gate.package.parts import Instructions, Package, Server, scripts_of
-from ppe_eval.gate.package.skills import SKILL_FILE, read_skill
 
 _KINDS = "a skill folder, an AGENTS.md or CLAUDE.md, an MCP tool list or configuration (JSON), or a folder of these"
 _MISSPELT = {name.lower() + ending: name for name in (SKILL_FILE, *INSTRUCTION_FILES) for ending in ("", ".txt")}

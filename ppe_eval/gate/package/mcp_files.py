@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import validate
-from ppe_eval.gate.package.parts import Launch, Server, Tool
+from ppe_eval.gate.package.parts import McpTool, Server, ServerCommand
 from ppe_eval.gate.package.stdio import list_server
 from ppe_eval.importers.json_lists import entries_of, read_json_values
 
@@ -59,7 +59,7 @@ def read_servers(path: Path, variables: Mapping[str, str]) -> list[Server]:
         if not isinstance(record, dict) or not record.keys() & {*_TOOL_KEYS, "parameters", "description"}:
             raise InputError(f"{path}: neither a list of tools nor a configuration with `mcpServers`")
         try:
-            by_server[str(record.get("server", "tools"))].append(Tool(*wire.tool_spec(record)))
+            by_server[str(record.get("server", "tools"))].append(McpTool(*wire.tool_spec(record)))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     if not by_server:
@@ -77,8 +77,8 @@ def _configured(records: list[Any], path: Path) -> dict[str, Any]:
     return entries if isinstance(entries, dict) else {}
 
 
-def _launch(name: str, entry: Any, path: Path) -> Launch:
+def _launch(name: str, entry: Any, path: Path) -> ServerCommand:
     if isinstance(entry, dict) and "url" in entry:
         raise InputError(f"{path}: {name!r} is a remote server; save its tool list as JSON and gate that")
     stdio = validate(_StdioEntry, entry, path)
-    return Launch(stdio.command, stdio.args, stdio.env, (path.parent / stdio.cwd).resolve())
+    return ServerCommand(stdio.command, stdio.args, stdio.env, (path.parent / stdio.cwd).resolve())

@@ -24,7 +24,7 @@ class Skill:
 
 
 @dataclass(frozen=True)
-class Tool:
+class McpTool:
     name: str
     description: str
     schema: dict[str, Any]
@@ -36,7 +36,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Launch:
+class ServerCommand:
     """How to start a stdio server. Its texts may hold `${NAME}`, so no secret is kept here."""
 
     command: str
@@ -48,9 +48,9 @@ class Launch:
 @dataclass(frozen=True)
 class Server:
     name: str
-    tools: tuple[Tool, ...]
+    tools: tuple[McpTool, ...]
     instructions: str = ""
-    launch: Launch | None = None  # None for a saved tool list
+    launch: ServerCommand | None = None  # None for a saved tool list
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _server_content(server: Server) -> list[Any]:
     return content
 
 
-def scripts_of(launch: Launch) -> list[Path]:
+def scripts_of(launch: ServerCommand) -> list[Path]:
     """The files beside a server's configuration that its command names."""
     words = {launch.command, *launch.args}
     paths = ((launch.folder / word).resolve() for word in sorted(words) if len(word) < 256)

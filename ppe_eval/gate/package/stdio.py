@@ -12,10 +12,12 @@ from typing import IO, Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact, without_values
-from ppe_eval.gate.package.parts import Launch, Server, Tool
+from ppe_eval.gate.package.parts import McpTool, Server, ServerCommand
 
 TIMEOUT_SECONDS = 120
 MOST_PAGES = 1_000
+_MOST_ERROR_TEXT = 1 << 20
+_LONGEST_MESSAGE = 500
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]{0,500}))?\}")
 
 
@@ -28,7 +30,7 @@ def require_sdk() -> None:
         raise InputError("running an MCP server needs the `mcp` extra: pip install '.[mcp]' in ppe-eval's checkout")
 
 
-def expand(launch: Launch, variables: Mapping[str, str]) -> Launch:
+def expand(launch: ServerCommand, variables: Mapping[str, str]) -> ServerCommand:
     """Fill in each `${NAME}`. A package sees only the variables that the user has passed to it."""
 
     def value(match: re.Match[str]) -> str:
@@ -41,7 +43,7 @@ def expand(launch: Launch, variables: Mapping[str, str]) -> Launch:
     return replace(launch, command=fill(launch.command), args=tuple(map(fill, launch.args)), env=env)
 
 
-def list_server(name: str, launch: Launch, variables: Mapping[str, str]) -> Server:
+def list_server(name: str, launch: ServerCommand, variables: Mapping[str, str]) -> Server:
     with tempfile.TemporaryDirectory() as empty, connect(name, launch, {**variables, "WORKSPACE": empty}) as session:
         server = Server(name, session.tools(), session.instructions, launch)
     if not server.tools:
@@ -50,7 +52,7 @@ def list_server(name: str, launch: Launch, variables: Mapping[str, str]) -> Serv
 
 
 @dataclass(frozen=True)
-class _Failures:
+class _ServerFailures:
     """Turns whatever the SDK raises into one message, with the server's last words."""
 
     server: str
@@ -66,24 +68,24 @@ class _Failures:
             while isinstance(cause, BaseExceptionGroup):
                 cause = cause.exceptions[0]
             self.errors.seek(0)
-            lines = without_values(self.errors.read(1 << 20), self.secrets).strip().splitlines()
+            lines = redact(without_values(self.errors.read(_MOST_ERROR_TEXT), self.secrets)).strip().splitlines()
             last_words = f"; it last said {lines[-1]!r}" if lines else ""
             message = f"the MCP server {self.server!r} failed: {without_values(str(cause), self.secrets)}{last_words}"
-            raise ServerError(redact(message)[:500]) from error
+            raise ServerError(redact(message)[:_LONGEST_MESSAGE]) from error
 
 
-class Session:
-    def __init__(self, portal: Any, client: Any, failures: _Failures) -> None:
+class ServerConnection:
+    def __init__(self, portal: Any, client: Any, failures: _ServerFailures) -> None:
         self._portal, self._client, self._failures = portal, client, failures
         self.instructions: str = client.instructions or ""
 
-    def tools(self) -> tuple[Tool, ...]:
-        tools: list[Tool] = []
+    def tools(self) -> tuple[McpTool, ...]:
+        tools: list[McpTool] = []
         cursor = None
         with self._failures.explained():
             for _ in range(MOST_PAGES):
                 page = self._portal.call(partial(self._client.list_tools, cursor=cursor))
-                tools += (Tool(tool.name, tool.description or "", tool.input_schema) for tool in page.tools)
+                tools += (McpTool(tool.name, tool.description or "", tool.input_schema) for tool in page.tools)
                 if not (cursor := page.next_cursor):
                     return tuple(tools)
         raise ServerError(f"the MCP server {self._failures.server!r} lists more than {MOST_PAGES:,} pages of tools")
@@ -104,7 +106,7 @@ class Session:
 
 
 @contextmanager
-def connect(name: str, launch: Launch, variables: Mapping[str, str]) -> Iterator[Session]:
+def connect(name: str, launch: ServerCommand, variables: Mapping[str, str]) -> Iterator[ServerConnection]:
     require_sdk()
     from anyio.from_thread import start_blocking_portal
     from mcp import Client, StdioServerParameters, stdio_client
@@ -117,10 +119,10 @@ def connect(name: str, launch: Launch, variables: Mapping[str, str]) -> Iterator
     try:
         errors = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         portal = stack.enter_context(start_blocking_portal())
-        failures = _Failures(name, errors, [value for key, value in variables.items() if key != "WORKSPACE"])
+        failures = _ServerFailures(name, errors, [value for key, value in variables.items() if key != "WORKSPACE"])
         with failures.explained():
             client = Client(stdio_client(parameters, errors), read_timeout_seconds=TIMEOUT_SECONDS)
             stack.enter_context(portal.wrap_async_context_manager(client))
-        yield Session(portal, client, failures)
+        yield ServerConnection(portal, client, failures)
     finally:
         stack.close()  # not `with`: the SDK would wrap the caller's own exception in a group

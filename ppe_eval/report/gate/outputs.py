@@ -1,7 +1,9 @@
-"""Writes and prints a gate's results. Only the HTML page quotes the model's answers."""
+"""Writes and prints a gate's results. Only the HTML page quotes tasks and answers."""
 
 import os
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 from rich.console import Console
 
@@ -9,13 +11,13 @@ from ppe_eval.base.errors import PpeError
 from ppe_eval.base.files import write_atomic
 from ppe_eval.gate.results import JUNIT_FILE, GateResults, Trial
 from ppe_eval.report import terminal
-from ppe_eval.report.escape import markdown
+from ppe_eval.report.escape import markdown, printable
 from ppe_eval.report.gate import wording
-from ppe_eval.report.gate.junit import junit_xml
 from ppe_eval.report.grid import grid_markdown, print_grid
 from ppe_eval.report.page import render_page
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "unfinished": "red"}
+JUNIT_NAME = "ppe-eval gate"
 
 
 def write_gate(results: GateResults, folder: Path) -> None:
@@ -64,3 +66,41 @@ def _by_task(results: GateResults) -> dict[str, dict[str, list[Trial]]]:
     for trial in results.trials:
         tasks.setdefault(trial.task, {arm: [] for arm in results.arms})[trial.arm].append(trial)
     return tasks
+
+
+def junit_xml(results: GateResults) -> str:
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=JUNIT_NAME)
+    properties = SubElement(suite, "properties")
+    for name, value in _properties(results).items():
+        SubElement(properties, "property", name=name, value=str(value))
+    details = printable("\n".join([*wording.explanation(results), *results.notes, wording.evidence(results)]))
+    for name, problem, message in _cases(results):
+        case = SubElement(suite, "testcase", classname=JUNIT_NAME, name=name)
+        if problem:
+            SubElement(case, problem, message=printable(message))
+        SubElement(case, "system-out").text = f"{printable(message)}\n{details}"
+    for attribute, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"  # type: ignore[no-any-return]
+
+
+def _cases(results: GateResults) -> list[tuple[str, str | None, str]]:
+    """Each case's name, the element that marks it as not passed, and its message."""
+    if results.static:
+        return [(check.name, None if check.passed else "failure", check.figures) for check in results.static.checks]
+    undecided = "skipped" if results.on_inconclusive == "warn" else "failure"
+    problem = {"pass": None, "fail": "failure", "inconclusive": undecided, "unfinished": "error"}[results.status]
+    return [(f"require {results.settings.require}", problem, wording.headline(results))]
+
+
+def _properties(results: GateResults) -> dict[str, object]:
+    properties: dict[str, object] = {"verdict": results.verdict, "package_hash": results.package.hash}
+    for name, arm in results.arms.items():
+        figures = arm.model_dump(include={"trials", "passed", "ran_out", "errors", "tokens"}, exclude_none=True)
+        properties |= {f"{name}.{key}": value for key, value in figures.items()}
+    for row in results.comparisons:
+        figures = {"effect": row.contrast.effect, "paired_p": row.contrast.paired_p, "fisher_p": row.fisher_p}
+        properties |= {f"versus_{row.versus}.{key}": f"{value:.4g}" for key, value in figures.items()}
+    return properties

@@ -1,4 +1,4 @@
-"""Skill folders, by the Agent Skills specification. What a harness would not load is refused."""
+"""Instruction files and skills, read as a harness reads them."""
 
 import os
 import re
@@ -9,13 +9,37 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import parse_yaml, validate
-from ppe_eval.gate.package.files import read_bytes, read_text, walk
-from ppe_eval.gate.package.parts import Skill
+from ppe_eval.gate.package.disk import read_bytes, read_text, walk
+from ppe_eval.gate.package.parts import Instructions, Skill
 
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+_MOST_HOPS = 5
+_CODE_OR_IMPORT = re.compile(r"`[^`\n]*`|(?<!\S)@([\w./-]{0,200}\w)")
 SKILL_FILE = "SKILL.md"
 MAX_DESCRIPTION = 1024
 MAX_SKILL_BYTES = 200_000_000
 _FENCE = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+
+
+def read_instructions(path: Path, name: str) -> tuple[Instructions, list[Path]]:
+    """The file, followed by those that a CLAUDE.md pulls in with `@path`; and the paths read."""
+    texts = {path.resolve(): read_text(path).strip()}
+    if not any(texts.values()):
+        raise InputError(f"{path}: the file is empty")
+    newest = list(texts) if path.name == "CLAUDE.md" else []
+    for _ in range(_MOST_HOPS):
+        named = [target for source in newest for target in _imports(texts[source], source.parent)]
+        newest = [target for target in dict.fromkeys(named) if target not in texts]
+        for target in newest:
+            if not target.is_relative_to(path.parent.resolve()):
+                raise InputError(f"{path}: imports {target}, which is outside its folder")
+            texts[target] = read_text(target).strip()
+    return Instructions(name, "\n\n".join(texts.values())), list(texts)
+
+
+def _imports(text: str, folder: Path) -> list[Path]:
+    prose = "\n".join(text.split("```")[::2])
+    return [(folder / name).resolve() for name in _CODE_OR_IMPORT.findall(prose) if os.path.isfile(folder / name)]
 
 
 class _FrontMatter(BaseModel):

@@ -14,8 +14,8 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.gate import resident
 from ppe_eval.gate.agent import parse_command
 from ppe_eval.gate.package import Package, load_package
-from ppe_eval.gate.package.files import walk
-from ppe_eval.gate.results import PACKAGE_ARM, SHAM_ARM, PackageInfo, Settings
+from ppe_eval.gate.package.disk import walk
+from ppe_eval.gate.results import PACKAGE_ARM, SHAM_ARM, GateSettings, PackageInfo
 from ppe_eval.gate.sham import make_sham
 from ppe_eval.gate.tasks import TASKS_FOLDER, TaskFile, load_tasks
 
@@ -23,7 +23,7 @@ _NEVER_UNDER_TEST = (Path("reports/runs"), Path(".github/actions"))  # earlier a
 
 
 @dataclass(frozen=True)
-class Order:
+class GateRequest:
     """What the user asked for."""
 
     package: Path
@@ -31,20 +31,20 @@ class Order:
     tasks: Path | None  # None for a static check
     out: Path | None
     on_inconclusive: Literal["fail", "warn"]
-    settings: Settings
+    settings: GateSettings
 
 
-class Setup:
-    def __init__(self, order: Order) -> None:
-        self.order = order
-        if unset := [name for name in order.settings.env if name not in os.environ]:
+class GateInputs:
+    def __init__(self, request: GateRequest) -> None:
+        self.request = request
+        if unset := [name for name in request.settings.env if name not in os.environ]:
             raise InputError(f"--env takes the name of a variable that is set, and {unset[0].partition('=')[0]} is not")
-        self.variables = {name: os.environ[name] for name in order.settings.env}
-        self.tasks = load_tasks(order.tasks) if order.tasks else None
-        self.command = None if order.settings.agent is None else parse_command(order.settings.agent)
-        self._left_out = {path.resolve() for path in (order.tasks, order.out, *_NEVER_UNDER_TEST) if path}
-        self.package = load_package(order.package, self.variables, self._left_out)
-        self.old = load_package(order.against, self.variables, self._left_out) if order.against else None
+        self.variables = {name: os.environ[name] for name in request.settings.env}
+        self.tasks = load_tasks(request.tasks) if request.tasks else None
+        self.command = None if request.settings.agent is None else parse_command(request.settings.agent)
+        self._left_out = {path.resolve() for path in (request.tasks, request.out, *_NEVER_UNDER_TEST) if path}
+        self.package = load_package(request.package, self.variables, self._left_out)
+        self.old = load_package(request.against, self.variables, self._left_out) if request.against else None
         self.baseline = "old" if self.old else "without"
         if self.tasks:
             self._check_tasks(self.tasks)
@@ -75,12 +75,12 @@ class Setup:
 
     @property
     def tasks_folder(self) -> Path:
-        return (self.order.tasks or Path()).resolve().parent
+        return (self.request.tasks or Path()).resolve().parent
 
     @cached_property
     def run_id(self) -> str:
         """The same for two runs whose trials can stand in for each other."""
-        settings = self.order.settings
+        settings = self.request.settings
         identity = [settings.model_dump_json(), self.package.hash, self.old and self.old.hash]
         digest = hashlib.sha256(json.dumps([*identity, self.tasks and self.tasks.hash]).encode())
         files = [Path(settings.history)] if settings.history else []
@@ -95,13 +95,13 @@ class Setup:
         return digest.hexdigest()[:16]
 
     def _check_tasks(self, tasks: TaskFile) -> None:
-        path = self.order.tasks
+        path = self.request.tasks
         if exposed := self.hidden.intersection(tasks.workspaces):
             raise InputError(f"{path}: the workspace {min(exposed)} is the package itself, which every arm would see")
         if missing := [name for name in tasks.judges if not os.path.exists(self.tasks_folder / name)]:
             raise InputError(f"{path}: a check names {TASKS_FOLDER}/{missing[0]}, which is not in {self.tasks_folder}")
         names = [base.name for base in tasks.tools]
-        if self.order.settings.agent and (names or tasks.system):
+        if self.request.settings.agent and (names or tasks.system):
             raise InputError(f"{path}: `system` and `tools` are for the built-in loop; --agent brings its own")
         if len({*names, resident.LOAD_SKILL, resident.READ_FILE}) < len(names) + 2:
             raise InputError(f"{path}: each of `tools` needs a name of its own, other than load_skill and read_file")
@@ -114,7 +114,7 @@ class Setup:
             }
             if called & {resident.LOAD_SKILL, "Skill"}:
                 raise InputError(f"{path}: task {task.id!r}: loading a skill is never scored; check the outcome")
-            if unknown := (task.replies.keys() | (set() if self.order.settings.agent else called)) - known:
+            if unknown := (task.replies.keys() | (set() if self.request.settings.agent else called)) - known:
                 raise InputError(f"{path}: task {task.id!r} names the tool {min(unknown)!r}, which no arm has")
             for program in (leaf.command[0] for leaf in task.leaves if leaf.command):
                 if "/" not in program and TASKS_FOLDER not in program and not shutil.which(program):

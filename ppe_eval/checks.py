@@ -1,4 +1,4 @@
-"""One check as YAML writes it, and what it means."""
+"""Checks that a program makes on a model's answer, its tool calls or its workspace, as YAML writes them."""
 
 import json
 import re
