@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from ppe_eval.cli.main import main
 
-pytest_plugins = ["tests.support.fake_server", "tests.support.real_server"]
+pytest_plugins = [f"tests.support.{name}" for name in ("fake_server", "streaming_server", "real_server", "agents")]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 USER_SETTINGS = ("ANTHROPIC_", "OPENAI_", "CLAUDE_", "CODEX_", "XDG_", "GITHUB_", "LANGSMITH_", "LANGCHAIN_")
