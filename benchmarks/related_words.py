@@ -17,9 +17,10 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.split import real_logs
 from ppe_eval import importers
+from ppe_eval.base.words import STOP_WORDS
 from ppe_eval.store.embeddings import DEFAULT_MODEL, load_embedder
 from ppe_eval.store.fulltext import in_memory
-from ppe_eval.store.vocabulary import RELATED_WORDS, SIMILARITY_BANDS, STOP_WORDS
+from ppe_eval.store.vocabulary import RELATED_WORDS, SIMILARITY_BANDS
 
 NEIGHBOURS = 40
 LEAST_SESSIONS = 4

@@ -120,7 +120,7 @@ class Bench:
 
 def tune(bench: Bench, name: str, most_usd: float) -> tuple[Score, int]:
     """The best setting found, and how many were tried."""
-    choices, faithful = CHOICES[name], defaults_of(describe(name).load())
+    choices, faithful = CHOICES[name], defaults_of(describe(name).factory)
     tried: list[tuple[dict, Score]] = []
     waiting = [{key: start for key, (start, _) in choices.items()}]
     while waiting and len(tried) < TRIALS:

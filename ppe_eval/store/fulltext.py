@@ -2,9 +2,10 @@
 
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterable
 
-from ppe_eval.store.vocabulary import STOP_WORDS
+from ppe_eval.base.words import STOP_WORDS
 from ppe_eval.trace.tokens import well_formed
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -20,10 +21,16 @@ _LONGEST_NAME = 80  # anything longer is data, such as base64
 
 def searchable(text: str) -> str:
     """`text` as it is indexed: each unspaced character is a word, and a camel-case name is also there in parts."""
+    text = _plain_letters(text)
     if not _HAS_HUMP.search(text):
         return _spaced(text)
     parts = [_HUMP.sub(" ", name) for name in _HUMPED.findall(text) if len(name) <= _LONGEST_NAME]
     return " ".join([_spaced(text), *parts])
+
+
+def _plain_letters(text: str) -> str:
+    """Full-width letters, half-width kana, ligatures and the like become their ordinary forms."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _spaced(text: str) -> str:
@@ -32,17 +39,17 @@ def _spaced(text: str) -> str:
 
 def phrase(text: str) -> str:
     """An expression for the words of `text` in order, in which nothing is query syntax."""
-    return '"' + _spaced(" ".join(_WORD.findall(text))) + '"'
+    return '"' + _spaced(" ".join(_WORD.findall(_plain_letters(text)))) + '"'
 
 
 def name_words(name: str) -> list[str]:
-    return _WORD.findall(_HUMP.sub(" ", name))
+    return _WORD.findall(_HUMP.sub(" ", _plain_letters(name)))
 
 
 def words_of(query: str) -> list[str]:
     """The query's words, without those that say nothing. A path or a dotted number also counts as a whole."""
     words: list[str] = []
-    for chunk in query.split():
+    for chunk in _plain_letters(query).split():
         found = _WORD.findall(chunk)
         if len(found) > 1 and not _UNSPACED_RUN.search(chunk) and not re.search("['’]", chunk):
             words.append(chunk.lower())

@@ -54,7 +54,7 @@ class Journal:
         """The full-text indexes that cover the journal, brought up to date, each with the ref at which it ends."""
         with self.lock:
             self._index = self._index or PassageIndex(first_ref=self._start)
-            self._index.catch_up(self)
+            self._index.catch_up(len(self), self.__getitem__)
         inherited = [] if self._base is None else self._base.indexes()
         return [*((index, min(end, self._start)) for index, end in inherited), (self._index, self._index.end)]
 

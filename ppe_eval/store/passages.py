@@ -1,16 +1,14 @@
 """The full-text index of a session. It holds positions only; the text stays in the journal."""
 
 import sqlite3
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ppe_eval.store.fulltext import TOKENIZER, in_memory, searchable
 from ppe_eval.trace.events import Event
 
-if TYPE_CHECKING:
-    from ppe_eval.store.journal import Journal
-
 PASSAGE_CHARACTERS = 700
+INDEX_VERSION = 1  # raise it when `searchable` changes: a saved index of another version is made anew
 _OFFSET_BITS = 32  # a row's id is its event's ref, then its offset in that event
 
 
@@ -46,20 +44,22 @@ class PassageIndex:
             f"CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(prose, other, content='', tokenize='{TOKENIZER}')"
         )
         self._database.execute("CREATE TABLE IF NOT EXISTS indexed (id INTEGER PRIMARY KEY, events, passages)")
-        self.end, self.size = self._database.execute("SELECT events, passages FROM indexed").fetchone() or (
-            first_ref,
-            0,
-        )
+        saved = self._database.execute("SELECT id, events, passages FROM indexed").fetchall()
+        is_current = [row[0] for row in saved] == [INDEX_VERSION]
+        self.end, self.size = saved[0][1:] if is_current else (first_ref, 0)
 
-    def catch_up(self, journal: "Journal") -> None:
-        end = len(journal)
+    def catch_up(self, end: int, event_at: Callable[[int], Event]) -> None:
+        """Index the events before `end` that are not indexed yet."""
         if self.end < end:
             with self._database:
                 self._database.execute("BEGIN")
-                rows = (row for ref in range(self.end, end) for row in _rows(ref, journal[ref]))
+                if not self.size:
+                    self._database.execute("INSERT INTO passages (passages) VALUES ('delete-all')")
+                self._database.execute("DELETE FROM indexed")
+                rows = (row for ref in range(self.end, end) for row in _rows(ref, event_at(ref)))
                 added = self._database.executemany("INSERT INTO passages (rowid, prose, other) VALUES (?, ?, ?)", rows)
                 size = self.size + added.rowcount
-                self._database.execute("REPLACE INTO indexed VALUES (0, ?, ?)", [end, size])
+                self._database.execute("INSERT INTO indexed VALUES (?, ?, ?)", [INDEX_VERSION, end, size])
             self.end, self.size = end, size
 
     def count(self, expression: str, end: int) -> int:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ppe_eval.store.fulltext import TextTable
 from ppe_eval.store.journal import Journal
 from ppe_eval.store.passages import Place, is_prose, passage_end
-from ppe_eval.store.terms import Term, terms_of
+from ppe_eval.store.query import Term, terms_of
 from ppe_eval.trace.events import Event
 
 CANDIDATES = 30  # passages from each of the ways of finding them
@@ -175,15 +175,19 @@ def _updates_first(ordered: Iterator[Match], matches: list[Match]) -> Iterator[M
     done: set[Match] = set()
     terse = {match for match in matches if match.is_prose and _TERSE_CHANGE.fullmatch(match.text)}
     for place, match in enumerate(ordered):
-        others = matches if place < CHECKED_FOR_UPDATES else ()
-        least = ANNOUNCED_SUBJECT * match.score
-        later = [other for other in others if other.ref > match.ref and (other.score >= least or other in terse)]
-        later = [other for other in later if _is_about(other, match, other in terse)]
-        best = heapq.nlargest(MAX_UPDATES, later, key=lambda other: (other.score, other.ref))
-        for each in [*sorted(best, key=lambda other: -other.ref), match]:
+        updates = _updates_of(match, matches, terse) if place < CHECKED_FOR_UPDATES else []
+        for each in [*updates, match]:
             if each not in done:
                 done.add(each)
                 yield each
+
+
+def _updates_of(match: Match, matches: list[Match], terse: set[Match]) -> list[Match]:
+    least = ANNOUNCED_SUBJECT * match.score
+    later = [other for other in matches if other.ref > match.ref and (other.score >= least or other in terse)]
+    later = [other for other in later if _is_about(other, match, other in terse)]
+    best = heapq.nlargest(MAX_UPDATES, later, key=lambda other: (other.score, other.ref))
+    return sorted(best, key=lambda other: -other.ref)
 
 
 def _is_about(later: Match, earlier: Match, is_terse: bool) -> bool:

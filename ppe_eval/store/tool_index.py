@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ppe_eval.store import tasks
+from ppe_eval.base.words import STOP_WORDS
 from ppe_eval.store.embeddings import DEFAULT_MODEL, load_embedder
 from ppe_eval.store.fulltext import TextTable, name_words, phrase, words_of
-from ppe_eval.store.vocabulary import STOP_WORDS, tool_synonyms
+from ppe_eval.store.vocabulary import tool_synonyms
 
 SYNONYM_WORTH = 0.8
 MEANING_WORTH = 2.0  # of the embeddings' score, against that of the words
@@ -17,6 +17,17 @@ STEP_WORTH = 0.5  # of a tool's best score for one step, against its score for t
 SERVER_WORTH = 0.5  # of the best scores on its server: a task seldom needs only one of a server's tools
 STEP_WINNER_BONUS = 0.2
 FILE_STEP_BONUS = 1.0
+FILE_STEP_CONTEXT = 0.3  # of a tool's score for the whole task, when it is weighed for a file step
+DESCRIPTION_CHARACTERS = 200  # of each tool, for its embedding
+MAX_TASK_CHARACTERS = 4000
+MAX_STEPS = 16
+_DOCUMENTS = {"docx": "word document", "pdf": "pdf", "pptx": "powerpoint presentation", "xlsx": "excel spreadsheet"}
+_FORMATS = _DOCUMENTS | {"jpg": "image", "md": "markdown", "png": "image", "py": "python", "txt": "text"}
+_DATA = re.compile(r"[!-~]{200,}")
+_URL = re.compile(r"https?://(?:www\.)?([^/\s]+)\S*")
+_PATH = re.compile(r"(?<![\w:/])[~.]?/[\w/.-]*\w")
+_STEP_END = re.compile(r"[.?!;,:](?:\s+|$)|\n|\b(?:and|then)\b")
+_WRITING = re.compile(r"\b(?:sav|writ|creat|generat|export|stor)", re.IGNORECASE)
 Scores = Mapping[int, float]
 
 
@@ -40,7 +51,7 @@ class ToolIndex:
             self._embedder = load_embedder(DEFAULT_MODEL if embeddings is True else embeddings)
             self._vectors = self._embedder.embed(
                 [
-                    f"{tool.server} {' '.join(words)}: {tool.description.strip()[:200]}"
+                    f"{tool.server} {' '.join(words)}: {tool.description.strip()[:DESCRIPTION_CHARACTERS]}"
                     for tool, words in zip(tools, names, strict=True)
                 ]
             )
@@ -66,16 +77,16 @@ class ToolIndex:
         return found[:k]
 
     def _for_task(self, task: str) -> Scores:
-        steps = [self._for_text(step) for step in tasks.steps(task)]
+        steps = [self._for_text(step) for step in _steps(task)]
         best_step = {row: max(step.get(row, 0) for step in steps) for row in {row for step in steps for row in step}}
-        overall = _mixed(self._for_text(tasks.gist(task)), best_step, STEP_WORTH)
+        overall = _mixed(self._for_text(_gist(task)), best_step, STEP_WORTH)
         overall = _mixed(overall, self._by_server(overall), SERVER_WORTH)
         # Each step gets its own best tool, however much more the other steps have to say.
         final = dict(overall)
-        file_steps = [self._for_text(step) for step in tasks.file_steps(task)]
+        file_steps = [self._for_text(step) for step in _file_steps(task)]
         for scores, context, bonus in [
             *((step, 1.0, STEP_WINNER_BONUS) for step in steps),
-            *((step, 0.3, FILE_STEP_BONUS) for step in file_steps),
+            *((step, FILE_STEP_CONTEXT, FILE_STEP_BONUS) for step in file_steps),
         ]:
             if scores:
                 mixed = _mixed(scores, overall, context)
@@ -128,3 +139,38 @@ def _mixed(first: Scores, second: Scores | None = None, worth: float = 0.0) -> S
         total[row] = total.get(row, 0) + worth * score
     best = max(total.values(), default=1)
     return {row: score / best for row, score in total.items()}
+
+
+def _gist(task: str) -> str:
+    """The task with each path and URL replaced by its kind, as their own words match tools only by chance."""
+    return _PATH.sub(lambda path: _kind(path[0]), _without_urls(task))
+
+
+def _steps(task: str) -> list[str]:
+    return [step for step in _STEP_END.split(_gist(task)) if re.search(r"\w", step)][:MAX_STEPS]
+
+
+def _file_steps(task: str) -> list[str]:
+    """The reading, writing and listing that the task's paths call for, whether or not it says so."""
+    text, found = _without_urls(task), []
+    for path in _PATH.finditer(text):
+        extension = _extension(path[0])
+        writes = _WRITING.search(re.split(r"[.?!]\s", text[: path.start()])[-1])
+        if extension in _DOCUMENTS:
+            found.append(f"{'create' if writes else 'read'} {_DOCUMENTS[extension]}")
+        else:
+            found.append(f"{'write' if writes else 'read'} file" if extension else "list directory")
+    return list(dict.fromkeys(found))
+
+
+def _without_urls(task: str) -> str:
+    return _DATA.sub(" ", _URL.sub(r"url \1", task))[:MAX_TASK_CHARACTERS]
+
+
+def _extension(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[2].rpartition(".")[2].lower()
+
+
+def _kind(path: str) -> str:
+    extension = _extension(path)
+    return f"{extension} {_FORMATS.get(extension, '')} file" if extension else "directory"

@@ -1,4 +1,4 @@
-"""English for search: words that say nothing, and words that can stand for each other."""
+"""English for search: words that can stand for each other."""
 
 import gzip
 from functools import cache
@@ -6,13 +6,6 @@ from pathlib import Path
 
 RELATED_WORDS = Path(__file__).with_name("related_words.txt.gz")  # made by benchmarks/related_words.py
 SIMILARITY_BANDS = (0.7, 0.6, 0.55, 0.5, 0.45, 0.4)  # a line of that file is a word, then a column for each band
-_STOP_WORDS = """
-a about again all also am an and any are as at be been being but by can could d did do does for from get got had has
-have he help her his how i if in into is it its just let ll m many me much my of on or our please re s she should so
-some t tell than that the their them then there these they this those to us ve want was we were what when where which
-who whom why will with would you your
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
 _TOOL_WORDS = (
     ("write", "save", "store", "export"),
     ("create", "make", "generate", "new", "build"),

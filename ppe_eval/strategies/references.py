@@ -3,15 +3,15 @@
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.drop import DropEarlierTurns
 from ppe_eval.context.view import Group
-from ppe_eval.strategies.catalogue import built_in
-from ppe_eval.strategies.system import System
+from ppe_eval.strategies.composite import Composite
+from ppe_eval.strategies.registry import register
 from ppe_eval.trace.prompt import Message
 from ppe_eval.trace.session import Compaction
 
 UNKNOWN_SUMMARY = "[The harness compacted here. Its summary is encrypted or was not logged.]"
 
 
-class Recorded(System):
+class Recorded(Composite):
     def harness_compacted(self, context: Context, compaction: Compaction) -> None:
         """Replace the view with what the real harness kept."""
         kept = [
@@ -26,19 +26,19 @@ class Recorded(System):
         context.pins_changed()
 
 
-@built_in("by definition", ranked=False)
-def full() -> System:
+@register("by definition", ranked=False)
+def full() -> Composite:
     """The whole history, whatever the budget."""
-    return System(bounded=False)
+    return Composite(bounded=False)
 
 
-@built_in("by definition", ranked=False)
-def none() -> System:
+@register("by definition", ranked=False)
+def none() -> Composite:
     """The current turn only."""
-    return System(DropEarlierTurns())
+    return Composite(DropEarlierTurns())
 
 
-@built_in("the log itself", ranked=False)
-def recorded() -> System:
+@register("the log itself", ranked=False)
+def recorded() -> Composite:
     """What the real harness kept, whatever the budget. Unknown after a summary that the log encrypts."""
     return Recorded(bounded=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ppe_eval import InputError
-from ppe_eval.strategies import make_strategy, plugins
+from ppe_eval.strategies import make_strategy, registry
 from tests.replay.logs import write_logs
 from tests.strategies.sessions import Session, edited
 
@@ -111,8 +111,8 @@ def test_an_entry_point_is_listed_and_runs(tmp_path, monkeypatch, request, cli_j
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: theirs\nVersion: 1.0")
     (info / "entry_points.txt").write_text("[ppe_eval.strategies]\nnewest = their_package:newest\nbroken = gone:x")
     monkeypatch.syspath_prepend(tmp_path)
-    plugins.installed.cache_clear()
-    request.addfinalizer(plugins.installed.cache_clear)
+    registry.installed.cache_clear()
+    request.addfinalizer(registry.installed.cache_clear)
     assert Session("newest").say("One.").say("Two.").texts("user") == ["Two."]
     rows = {row["name"]: row for row in cli_json("list", "strategies")["strategies"]}
     assert (rows["newest"]["description"], rows["newest"]["label"]) == ("The newest only.", "plug-in")

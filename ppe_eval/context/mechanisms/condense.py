@@ -17,7 +17,7 @@ SMALLEST_SPAN = 96  # tokens; a summary of less would save nothing
 
 
 @dataclass(frozen=True)
-class Brief:
+class WriterSetup:
     """What a system asks of the writer, and what it shows it."""
 
     sections: tuple[str, ...]
@@ -56,7 +56,7 @@ def condense(
     context: Context,
     start: int,
     end: int,
-    brief: Brief,
+    setup: WriterSetup,
     cap: int,
     keep: Container[Group] = (),
     background: Sequence[Group] = (),
@@ -72,9 +72,9 @@ def condense(
     if size < SMALLEST_SPAN:
         return None
     shown = [message for group in (*background, *before, *after) for message in group.messages]
-    messages = [_as_shown(message, brief, context) for group in replaced for message in group.messages]
-    job = SummaryJob(messages, brief.sections, cap - HEADING_TOKENS, brief.warm, shown)
-    text = _write(context, job, brief, size - HEADING_TOKENS)
+    messages = [_as_shown(message, setup, context) for group in replaced for message in group.messages]
+    job = SummaryJob(messages, setup.sections, cap - HEADING_TOKENS, setup.warm, shown)
+    text = _write(context, job, setup, size - HEADING_TOKENS)
     if text is None:
         return None
     summary = Summary(text, replaced, context.strategy.recall)
@@ -83,23 +83,25 @@ def condense(
     return summary
 
 
-def _write(context: Context, job: SummaryJob, brief: Brief, replaces: int) -> str | None:
+def _write(context: Context, job: SummaryJob, setup: WriterSetup, replaces: int) -> str | None:
     text = write_summary(context, job, replaces)
-    for _ in range(brief.passes - 1 if text else 0):
+    for _ in range(setup.passes - 1):
+        if not text:
+            break
         draft = Group.note(f"[A first draft of the summary, to check and revise]\n{text}", "summary")
         text = write_summary(context, replace(job, messages=[*job.messages, *draft.messages]), replaces) or text
-    if text is None and brief.fallback_cut:
+    if text is None and setup.fallback_cut:
         whole = "\n".join(f"({one.layer}) {' '.join(one.event.plain_text.split())}" for one in job.messages)
-        return head_and_tail(whole, min(brief.fallback_cut, replaces // 2), "[... cut, as no summary was written ...]")
+        return head_and_tail(whole, min(setup.fallback_cut, replaces // 2), "[... cut, as no summary was written ...]")
     return text
 
 
-def _as_shown(message: Message, brief: Brief, context: Context) -> Message:
+def _as_shown(message: Message, setup: WriterSetup, context: Context) -> Message:
     event = message.event
-    if brief.unmasked and message.layer == "masked" and event.role == "tool" and message.ref is not None:
+    if setup.unmasked and message.layer == "masked" and event.role == "tool" and message.ref is not None:
         original = Message(context.log[message.ref], "tool", message.ref)
         return original if original.tokens <= context.room // 2 else message
-    limit = brief.clip_events or (brief.clip_results if event.role == "tool" else 0)
+    limit = setup.clip_events or (setup.clip_results if event.role == "tool" else 0)
     if not limit or message.layer == "summary" or (len(event.text) <= limit and not event.calls):
         return message
     return Message(clipped(event, limit), message.layer, message.ref)

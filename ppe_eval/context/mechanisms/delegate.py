@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.base import Mechanism, Size, tokens_of
-from ppe_eval.context.mechanisms.condense import Brief, condense
+from ppe_eval.context.mechanisms.condense import WriterSetup, condense
 from ppe_eval.context.mechanisms.log import EntrySize, span_between
 from ppe_eval.context.protocols import SideCall
 from ppe_eval.text.actions import action_of
@@ -24,7 +24,7 @@ class Delegate(Mechanism):
     Parent and child share the one budget, the child's own system prompt and tools included.
     """
 
-    brief: Brief
+    setup: WriterSetup
     report: EntrySize
     least_steps: int
     child: Size  # the most that a child may hold
@@ -61,7 +61,7 @@ class Delegate(Mechanism):
         for refs in ended:
             start, end = span_between(context.view.groups, *refs)
             cap = self.report.for_span(context.view.groups[start:end], context)
-            if condense(context, start, end, self.brief, cap):
+            if condense(context, start, end, self.setup, cap):
                 context.tally.side_calls.append(SideCall(context.prefix_tokens + TASK_TOKENS, TASK_TOKENS))
                 reports += 1
         return reports > 0

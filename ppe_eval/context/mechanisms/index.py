@@ -10,6 +10,7 @@ FRAME_TOKENS = 24
 INDEX_SHARE = 0.15  # of the room
 SPOKEN_WEIGHT = 4.0  # a name that a person or the agent used, against one in tool output
 RECENCY_POWER = 2
+HEAD_START = 20  # events: so that a session's first names do not count for nothing
 CROWD = 30  # each name in a message of this many counts half
 
 
@@ -20,7 +21,7 @@ class NameIndex:
     def observe(self, context: Context, event: Event, ref: int) -> None:
         names, scores = event.derived(names_of), self._scores
         weight = (SPOKEN_WEIGHT if event.role == "assistant" or event.is_human else 1.0) / (1 + len(names) / CROWD)
-        weight *= (ref + 20) ** RECENCY_POWER
+        weight *= (ref + HEAD_START) ** RECENCY_POWER
         for name in names:
             scores[name] = scores.get(name, 0.0) + weight
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.base import Amount, Mechanism, Size, tokens_of
-from ppe_eval.context.mechanisms.condense import Brief, Summary, condense, must_stay
+from ppe_eval.context.mechanisms.condense import Summary, WriterSetup, condense, must_stay
 from ppe_eval.context.mechanisms.pin import newest_user_text
 from ppe_eval.context.view import Group
 from ppe_eval.text.actions import action_of
@@ -47,7 +47,7 @@ class LogSpans(Mechanism):
     """Writes an entry for each step, turn or task once the next begins. A change of to-do list starts a task."""
 
     span: Literal["step", "turn", "task"]
-    brief: Brief
+    setup: WriterSetup
     entry: EntrySize
     keep_user: bool = False
     merge: bool = False  # whether the entries already written for the span go into its own
@@ -79,7 +79,7 @@ class LogSpans(Mechanism):
         span = context.view.groups[start:end]
         keep = {group for group in span if self._keeps(group)}
         cap = self.entry.for_span(span, context)
-        if not condense(context, start, end, self.brief, cap, keep):
+        if not condense(context, start, end, self.setup, cap, keep):
             return False  # too small, or the writer failed: it joins the next span
         self._open = end_ref
         return True
@@ -92,7 +92,7 @@ class LogSpans(Mechanism):
 class LogChunks(Mechanism):
     """Once the raw history is over `raw`, writes an entry for each `chunk` of it before the `tail`."""
 
-    brief: Brief
+    setup: WriterSetup
     entry: EntrySize
     chunk: Amount = 1.0
     tail: Amount = 0.0
@@ -149,14 +149,14 @@ class LogChunks(Mechanism):
             return False
         log = [group for group in groups[:start] if group.layer == "summary"] if self.sees_log else []
         cap = self.entry.for_span([group for group in groups[start:end] if group not in staying], context)
-        return condense(context, start, end, self.brief, cap, keep, log) is not None
+        return condense(context, start, end, self.setup, cap, keep, log) is not None
 
 
 @dataclass
 class RollUp(Mechanism):
     """Merges entries while they take more than `room`: all at once, or `fan_in` of one depth at a time."""
 
-    brief: Brief
+    setup: WriterSetup
     room: Amount
     merged: Amount
     fan_in: int = 0
@@ -168,7 +168,7 @@ class RollUp(Mechanism):
         if view.sent == 0 or view.edited or view.tokens > context.room:  # else no entry is new
             keep = set(newest_user_text(context, raw_start(view.groups), context.pin_room * self.keep_user)[0])
             cap = tokens_of(self.merged, context)
-            while (span := self._next_span(context, keep)) and condense(context, *span, self.brief, cap, keep):
+            while (span := self._next_span(context, keep)) and condense(context, *span, self.setup, cap, keep):
                 merges += 1
         return merges > 0
 

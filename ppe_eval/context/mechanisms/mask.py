@@ -37,8 +37,8 @@ class Mask(Mechanism):
         self._recent: deque[tuple[int, int]] = deque()  # the ref and size of each result still too new
         self._recent_tokens = 0
         self._newest_reply = 0
-        self._masked_to = self._ripe_to = -1  # refs
-        self._ripe_tokens = self._ripe_results = 0  # at most: other mechanisms may have taken some
+        self._masked_to = self._old_to = -1  # refs
+        self._old_tokens = self._old_results = 0  # at most: other mechanisms may have taken some
 
     def observe(self, context: Context, event: Event, ref: int) -> None:
         if event.role == "assistant":
@@ -48,32 +48,33 @@ class Mask(Mechanism):
             self._recent_tokens += event.tokens
 
     def apply(self, context: Context) -> bool:
-        self._ripen(context)
+        self._age_results(context)
         batch = tokens_of(self.batch, context)
-        if self._ripe_results < max(self.every, 1) or (self._ripe_tokens <= batch and not self.arguments):
+        if self._old_results < max(self.every, 1) or (self._old_tokens <= batch and not self.arguments):
             return False
-        start, end = self._ripe_span(context)
+        start, end = self._old_span(context)
         span = context.view.groups[start:end]
-        self._ripe_tokens = sum(message.tokens for group in span for message in self._targets(group))
-        if batch and self._ripe_tokens <= batch:
+        self._old_tokens = sum(message.tokens for group in span for message in self._targets(group))
+        if batch and self._old_tokens <= batch:
             return False
         masked = [self._mask(group, context) for group in span]
         if span:
             self._masked_to = span[-1].ref or self._masked_to
-        self._ripe_tokens = self._ripe_results = 0
+        self._old_tokens = self._old_results = 0
         context.view.splice(start, end, masked)
         return masked != span
 
-    def _ripen(self, context: Context) -> None:
+    def _age_results(self, context: Context) -> None:
+        """Move the results that are past `keep` or `protect` from the recent to the old, which may be masked."""
         recent, protect = self._recent, tokens_of(self.protect, context)
         keep = len(recent) if self.keep is None else self.keep
         while recent and recent[0][0] < self._newest_reply and (len(recent) > keep or self._recent_tokens > protect):
-            self._ripe_to, tokens = recent.popleft()
+            self._old_to, tokens = recent.popleft()
             self._recent_tokens -= tokens
-            self._ripe_tokens += tokens
-            self._ripe_results += 1
+            self._old_tokens += tokens
+            self._old_results += 1
 
-    def _ripe_span(self, context: Context) -> tuple[int, int]:
+    def _old_span(self, context: Context) -> tuple[int, int]:
         """The groups from the last one masked to the last one with a result old enough."""
         groups = context.view.groups
         start = end = 0
@@ -82,7 +83,7 @@ class Mask(Mechanism):
             if group.kind == "step" and group.ref is not None:
                 if group.ref < self._masked_to:
                     break
-                if group.ref < self._ripe_to:
+                if group.ref < self._old_to:
                     start, end = index, end or index + 1
         return start, end
 
@@ -92,7 +93,7 @@ class Mask(Mechanism):
             for message in group.messages
             if message.layer == "tool"
             and message.ref is not None
-            and message.ref <= self._ripe_to
+            and message.ref <= self._old_to
             and (len(message.event.text) > self.least_characters or message.event.blocks)
         ]
 

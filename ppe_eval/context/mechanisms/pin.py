@@ -73,8 +73,10 @@ def first_events(context: Context, count: int) -> list[Group]:
 
 def newest_user_text(context: Context, end: int, room: int) -> tuple[list[Group], Group | None]:
     """The newest typed messages before `end` that fit `room`, and the next one cut to what room is left."""
+    if not room:
+        return [], None
     kept: list[Group] = []
-    for group in reversed(context.view.groups[:end] if room else []):
+    for group in reversed(context.view.groups[:end]):
         if group.kind != "human":
             continue
         if group.tokens > room and group.ref != context.request_ref:

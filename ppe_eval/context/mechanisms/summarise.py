@@ -6,10 +6,9 @@ from typing import Literal
 
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.base import Mechanism, Size, tokens_of
-from ppe_eval.context.mechanisms.condense import Brief, condense, must_stay
-from ppe_eval.context.mechanisms.files import FileNote
+from ppe_eval.context.mechanisms.condense import WriterSetup, condense, must_stay
 from ppe_eval.context.mechanisms.pin import first_events, newest_user_text
-from ppe_eval.context.mechanisms.reload import Reload
+from ppe_eval.context.mechanisms.reload import FileNote, Reload
 from ppe_eval.context.view import Group
 from ppe_eval.trace.events import Event
 
@@ -19,7 +18,7 @@ Cut = Literal["step", "next-user", "last-user"]  # where the tail starts, from w
 
 @dataclass
 class Summarise(Mechanism):
-    brief: Brief
+    setup: WriterSetup
     cap: Size = 0.1
     tail: Size = 0.0  # the newest history that stays raw
     tail_steps: int | None = None  # and the most steps in it
@@ -51,7 +50,7 @@ class Summarise(Mechanism):
         new = sum(group.tokens for group in view.groups[:end] if group.kind != "note" and group not in staying)
         if not new or (fits and new < least):
             return False
-        summary = condense(context, 0, end, self.brief, tokens_of(self.cap, context), keep)
+        summary = condense(context, 0, end, self.setup, tokens_of(self.cap, context), keep)
         self._failed_at = None if summary else view.tokens
         if not summary:
             return False

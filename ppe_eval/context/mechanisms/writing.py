@@ -9,6 +9,8 @@ from ppe_eval.trace.tokens import count_tokens, head
 
 INSTRUCTION_TOKENS = 300  # what a request for a summary adds to the text to be summarised
 SMALLEST_SUMMARY = 16
+LOOP_LINES = 12  # fewer are too few to tell a loop by
+LINE_REPEATS, WORD_REPEATS = 4, 25  # on average, in a text that has fallen into a loop
 
 
 def write_summary(context: Context, job: SummaryJob, replaces: int | None = None) -> str | None:
@@ -47,4 +49,6 @@ def _call_writer(context: Context, job: SummaryJob) -> str:
 def _repeats(text: str) -> bool:
     """Whether the writer fell into a loop, of lines or of words."""
     lines, words = [line for line in text.split("\n") if line.strip()], text.split()
-    return (len(lines) >= 12 and len(set(lines)) * 4 < len(lines)) or len(set(words)) * 25 < len(words)
+    return (len(lines) >= LOOP_LINES and len(set(lines)) * LINE_REPEATS < len(lines)) or len(
+        set(words)
+    ) * WORD_REPEATS < len(words)

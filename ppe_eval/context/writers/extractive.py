@@ -10,10 +10,10 @@ from ppe_eval.context.writers.notes import (
     OUTPUT,
     USER,
     Line,
-    lines_of,
     lines_of_summary,
     name_tokens,
     names_of,
+    notable_lines,
 )
 from ppe_eval.trace.prompt import Message
 
@@ -45,7 +45,7 @@ def _scored_lines(messages: Sequence[Message]) -> tuple[dict[str, Line], dict[st
     found = [
         line
         for message in messages
-        for line in message.event.derived(lines_of_summary if message.layer == "summary" else lines_of)
+        for line in message.event.derived(lines_of_summary if message.layer == "summary" else notable_lines)
     ]
     lines: dict[str, Line] = {}
     scores: dict[str, float] = {}

@@ -15,6 +15,8 @@ from ppe_eval.trace.tokens import count_tokens
 USER, AGENT, ACTION, OUTPUT, NAMES = "User", "Agent", "Did", "Tool output", "Names"
 SHORT_MESSAGE = 600  # characters; a typed message up to this long is quoted whole
 LONGEST_LINE = 320
+SHORTEST_SENTENCE = 16
+LONGEST_COMMAND = 120
 SCANNED = 8_000  # characters read from each end of a long text
 
 _FINDING = re.compile(
@@ -35,7 +37,7 @@ class Line(NamedTuple):
     tokens: int
 
 
-def lines_of(event: Event) -> list[Line]:
+def notable_lines(event: Event) -> list[Line]:
     if event.is_human:
         found = [(USER, text, weight) for text, weight in _typed(event.text)]
     elif event.role == "assistant":
@@ -94,7 +96,11 @@ def _typed(text: str) -> list[tuple[str, float]]:
 
 def _said(event: Event) -> list[tuple[str, float]]:
     closing = 0.0 if event.calls else 0.7  # a reply with no call reports to the user
-    return [(text[:LONGEST_LINE], _weight(text) + closing) for text in sentences(_ends(event.text)) if len(text) > 15]
+    return [
+        (text[:LONGEST_LINE], _weight(text) + closing)
+        for text in sentences(_ends(event.text))
+        if len(text) >= SHORTEST_SENTENCE
+    ]
 
 
 def _weight(sentence: str) -> float:
@@ -109,8 +115,8 @@ def _did(call: ToolCall) -> tuple[str, float]:
         verb, weight = ("edited", 3.0) if action.kind == "edit" else ("read", 1.0)
         return f"{verb} {' '.join(action.paths)}"[:LONGEST_LINE], weight
     if action.command:
-        return f"ran {action.command[:120]}", 1.0 if action.kind == "command" else 0.3
-    return f"called {call.name} {call.plain_text[:120]}", 0.3
+        return f"ran {action.command[:LONGEST_COMMAND]}", 1.0 if action.kind == "command" else 0.3
+    return f"called {call.name} {call.plain_text[:LONGEST_COMMAND]}", 0.3
 
 
 def _errors(event: Event) -> list[str]:

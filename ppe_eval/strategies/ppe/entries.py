@@ -8,7 +8,7 @@ from ppe_eval.context.mechanisms.pin import ranked_sentences
 from ppe_eval.context.mechanisms.writing import write_summary
 from ppe_eval.context.protocols import SummaryJob
 from ppe_eval.context.view import Group
-from ppe_eval.context.writers.notes import ACTION, AGENT, OUTPUT, USER, lines_of
+from ppe_eval.context.writers.notes import ACTION, AGENT, OUTPUT, USER, notable_lines
 from ppe_eval.text.actions import action_of
 from ppe_eval.text.phrases import phrases
 from ppe_eval.text.prose import sentences
@@ -63,7 +63,7 @@ def of_work(group: Group) -> Iterator[Entry]:
     lookups = {call.id for call in group.messages[0].event.calls if action_of(call).kind in ("read", "search")}
     for message in group.messages:
         if message.ref is not None and message.event.call_id not in lookups:
-            for part, line in enumerate(message.event.derived(lines_of)):
+            for part, line in enumerate(message.event.derived(notable_lines)):
                 text = line.text.removeprefix(f"{line.kind}: ")
                 if line.kind == ACTION and text.startswith("set the plan"):
                     continue  # the to-do list has a note of its own, which stays current

@@ -11,6 +11,7 @@ from ppe_eval.strategies.ppe import excerpts
 from ppe_eval.strategies.ppe.index import NameIndex
 from ppe_eval.strategies.ppe.notes import Notes
 from ppe_eval.strategies.ppe.workspace import Workspace
+from ppe_eval.strategies.registry import register
 from ppe_eval.trace.events import Event
 
 # Shares of the room.
@@ -33,6 +34,7 @@ FETCH_CHANCE = 0.02  # of a whole batch; fewer, larger batches read better
 FOLD_CHANCE = 0.5  # what does not fit must be this likely before a fold is made to let it in
 
 
+@register("this project: docs/ppe.md", takes_modifiers=False)
 @dataclass(kw_only=True)
 class Ppe(Strategy):
     """Appends until the budget is reached, then folds into notes, an index of names and excerpts of files."""

@@ -17,9 +17,12 @@ MODIFIERS = {
     "search": "Tools that would take over a quarter of the budget wait behind a search tool.",
 }
 TRIAGE_THRESHOLD = 0.15
+MOST_EDITS = 3  # before one request
 
 
-class System(Strategy):
+class Composite(Strategy):
+    """Applies its mechanisms in order before each request."""
+
     def __init__(self, *mechanisms: Mechanism, recall: bool = False, bounded: bool = True) -> None:
         self.recall, self.bounded = recall, bounded
         self.mechanisms = mechanisms
@@ -47,7 +50,7 @@ class System(Strategy):
         if self.bounded:
             budget.cut_oversized_arrivals(context)
         # The pins and the index grow by what an edit took, which can call for a further edit.
-        for attempt in range(3):
+        for attempt in range(MOST_EDITS):
             if not self._edit(context):
                 break
             context.show_pins()
@@ -64,8 +67,8 @@ class System(Strategy):
         return changed
 
 
-class _Hosted(System):
-    """A plug-in's own Strategy inside a System, so that it takes modifiers."""
+class _Hosted(Composite):
+    """A plug-in's own Strategy inside a Composite, so that it takes modifiers."""
 
     def __init__(self, guest: Strategy) -> None:
         super().__init__(_Guest(guest), recall=guest.recall, bounded=guest.bounded)
@@ -91,6 +94,6 @@ class _Guest(Mechanism):
 def modified(strategy: Strategy, modifiers: frozenset[str]) -> Strategy:
     if not modifiers:
         return strategy
-    system = strategy if isinstance(strategy, System) else _Hosted(strategy)
-    system.modify(modifiers)
-    return system
+    composite = strategy if isinstance(strategy, Composite) else _Hosted(strategy)
+    composite.modify(modifiers)
+    return composite

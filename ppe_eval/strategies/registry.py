@@ -1,0 +1,167 @@
+"""Finds a strategy by name: in this package, in a `file.py:Name`, or under an installed entry point."""
+
+import inspect
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cache, wraps
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal, TypeVar
+
+from ppe_eval.base.errors import InputError
+from ppe_eval.base.redact import cause_of
+from ppe_eval.context.protocols import Strategy
+from ppe_eval.strategies.composite import Composite
+from ppe_eval.strategies.functions import MessageFunction
+
+PACKAGE = "ppe_eval.strategies"  # also the name of the entry point group
+_LISTED_FIRST = ("references", "trimming", "summarising", "folding")  # from the simplest family up
+Label = Literal["rule-based", "approximated", "plug-in"]
+Factory = TypeVar("Factory", bound=Callable[..., Strategy])
+
+
+@dataclass(frozen=True)
+class StrategyInfo:
+    """How to make a strategy, and what `ppe-eval list` says of it."""
+
+    name: str
+    factory: Callable[..., Strategy]  # its keyword parameters are the settings
+    description: str
+    source: str
+    label: Label = "plug-in"
+    ranked: bool = True  # False for a reference line, which bounds a table
+    tuned: dict[str, Any] = field(default_factory=dict)  # the settings that NAME:tuned stands for
+    takes_modifiers: bool = True
+    file: Path | None = None  # of a `file.py:Name`: a run does not resume once it is edited
+
+
+def register(
+    source: str,
+    label: Label = "rule-based",
+    *,
+    ranked: bool = True,
+    tuned: dict[str, Any] | None = None,
+    takes_modifiers: bool = True,
+) -> Callable[[Factory], Factory]:
+    """Mark a subclass of Strategy, or a function that returns one. Its docstring is the description.
+
+    In a module of this package, that makes it a built-in, named as `MyIdea` or `my_idea` gives `my-idea`.
+    """
+
+    def mark(factory: Factory) -> Factory:
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", "-", factory.__name__).lower()
+        info = StrategyInfo(name, factory, _description(factory), source, label, ranked, tuned or {}, takes_modifiers)
+        factory.strategy_info = info  # type: ignore[attr-defined]
+        return factory
+
+    return mark
+
+
+def find(name: str) -> StrategyInfo:
+    if ".py:" in name:
+        return _from_file(name)
+    if name.endswith(".py"):
+        raise InputError(f"name the class or function to use, as in {name}:MyStrategy")
+    if name == "all":
+        raise InputError("`all` stands for many strategies: only `run` takes it, as all, all:tuned or with modifiers")
+    for info in built_ins():
+        if info.name == name:
+            return info
+    if name in installed():
+        return _from_entry_point(name)
+    close = get_close_matches(name.lower(), [*(info.name for info in built_ins()), *installed()], n=1)
+    hint = f"did you mean {close[0]}? " if close else ""
+    raise InputError(f"unknown strategy {name!r}: {hint}`ppe-eval list` shows them all")
+
+
+def built_ins() -> Iterator[StrategyInfo]:
+    """Modules are imported as they are reached, so a simple strategy does not wait for a heavy one."""
+    for module in _modules():
+        yield from _registered_in(f"{PACKAGE}.{module}")
+
+
+@cache
+def _modules() -> list[str]:
+    found = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    return list(dict.fromkeys([*_LISTED_FIRST, *found]))
+
+
+@cache
+def _registered_in(module: str) -> list[StrategyInfo]:
+    """Without those that the module only imports from another family."""
+    marked = filter(None, map(_marked, vars(import_module(module)).values()))
+    return [info for info in marked if f"{info.factory.__module__}.".startswith(f"{module}.")]
+
+
+def _marked(target: Any) -> StrategyInfo | None:
+    info = getattr(target, "strategy_info", None)
+    return info if isinstance(info, StrategyInfo) and info.factory is target else None  # a subclass is not its parent
+
+
+@cache
+def installed() -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in sorted(entry_points(group=PACKAGE), key=lambda point: point.name)}
+
+
+def _from_entry_point(name: str) -> StrategyInfo:
+    point = installed()[name]
+    try:
+        target = point.load()
+    except Exception as error:
+        raise InputError(f"cannot load the plug-in {name} ({point.value}): {cause_of(error)}") from error
+    return _info(name, target, point.value)
+
+
+def _from_file(name: str) -> StrategyInfo:
+    path, _, attribute = name.rpartition(":")
+    file = Path(os.path.expanduser(path)).resolve()  # unlike Path's, it leaves an unknown user's ~ as it is
+    module = _import_file(file)
+    if not hasattr(module, attribute):
+        raise InputError(f"{path} defines no {attribute}")
+    return replace(_info(name, getattr(module, attribute), Path(path).name), file=file)
+
+
+@cache
+def _import_file(path: Path) -> ModuleType:
+    spec = spec_from_file_location(f"ppe_eval_plugin_{len(sys.modules)}_{path.stem}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise InputError(f"no such strategy file: {path}")
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # so that it can import its neighbours, and they hide no installed package
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {path}: {cause_of(error)}") from error
+    return module
+
+
+def _info(name: str, target: Any, source: str) -> StrategyInfo:
+    if marked := _marked(target):
+        return replace(marked, name=name, label="plug-in")
+    if inspect.isclass(target) and issubclass(target, Strategy):
+        return StrategyInfo(name, target, _description(target), source)
+    if inspect.iscoroutinefunction(target):
+        raise InputError(f"strategy {name} is async: give a plain function, which may call asyncio.run")
+    if inspect.isclass(target) or not callable(target):
+        raise InputError(f"strategy {name} must be a subclass of Strategy, or a function from messages to messages")
+
+    @wraps(target)  # so that its keyword parameters are the settings
+    def factory(**settings: Any) -> Strategy:
+        return Composite(MessageFunction(name, target, settings))
+
+    return StrategyInfo(name, factory, _description(target), source)
+
+
+def _description(target: Any) -> str:
+    """The first paragraph of its docstring."""
+    return " ".join((target.__doc__ or "").strip().split("\n\n")[0].split())
