@@ -9,7 +9,7 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.protocols import Strategy
 from ppe_eval.strategies.composite import MODIFIERS, modified
-from ppe_eval.strategies.registry import StrategyInfo, built_ins, find, installed, register
+from ppe_eval.strategies.registry import Registration, built_ins, find, installed, register
 from ppe_eval.strategies.settings import defaults_of, read_settings
 
 __all__ = [
@@ -33,7 +33,7 @@ _SPEC = re.compile(r"(.+?\.py:\w+|[^:+,]*)(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class _Spec:
-    info: StrategyInfo
+    info: Registration
     tuned: bool
     settings: dict[str, str]
     modifiers: frozenset[str]
@@ -53,7 +53,7 @@ def make_strategy(spec: str) -> Strategy:
     return modified(strategy, parsed.modifiers) if info.takes_modifiers else strategy
 
 
-def describe(spec: str) -> StrategyInfo:
+def describe(spec: str) -> Registration:
     """The strategy's name, description, source, label, and whether it is ranked."""
     return _parse(spec).info
 
@@ -85,7 +85,7 @@ def listing() -> list[dict[str, Any]]:
         try:
             info = find(name)
         except InputError as error:  # one broken plug-in does not hide the rest
-            info = StrategyInfo(name, Strategy, str(error), installed()[name].value)
+            info = Registration(name, Strategy, str(error), installed()[name].value)
         facts = {key: getattr(info, key) for key in ("name", "description", "source", "label", "ranked", "tuned")}
         rows.append(facts | {"settings": defaults_of(info.factory)})
     return rows

@@ -28,7 +28,7 @@ Factory = TypeVar("Factory", bound=Callable[..., Strategy])
 
 
 @dataclass(frozen=True)
-class StrategyInfo:
+class Registration:
     """How to make a strategy, and what `ppe-eval list` says of it."""
 
     name: str
@@ -57,14 +57,14 @@ def register(
 
     def mark(factory: Factory) -> Factory:
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", "-", factory.__name__).lower()
-        info = StrategyInfo(name, factory, _description(factory), source, label, ranked, tuned or {}, takes_modifiers)
-        factory.strategy_info = info  # type: ignore[attr-defined]
+        info = Registration(name, factory, _description(factory), source, label, ranked, tuned or {}, takes_modifiers)
+        factory.registration = info  # type: ignore[attr-defined]
         return factory
 
     return mark
 
 
-def find(name: str) -> StrategyInfo:
+def find(name: str) -> Registration:
     if ".py:" in name:
         return _from_file(name)
     if name.endswith(".py"):
@@ -81,7 +81,7 @@ def find(name: str) -> StrategyInfo:
     raise InputError(f"unknown strategy {name!r}: {hint}`ppe-eval list` shows them all")
 
 
-def built_ins() -> Iterator[StrategyInfo]:
+def built_ins() -> Iterator[Registration]:
     """Modules are imported as they are reached, so a simple strategy does not wait for a heavy one."""
     for module in _modules():
         yield from _registered_in(f"{PACKAGE}.{module}")
@@ -94,15 +94,15 @@ def _modules() -> list[str]:
 
 
 @cache
-def _registered_in(module: str) -> list[StrategyInfo]:
+def _registered_in(module: str) -> list[Registration]:
     """Without those that the module only imports from another family."""
     marked = filter(None, map(_marked, vars(import_module(module)).values()))
     return [info for info in marked if f"{info.factory.__module__}.".startswith(f"{module}.")]
 
 
-def _marked(target: Any) -> StrategyInfo | None:
-    info = getattr(target, "strategy_info", None)
-    return info if isinstance(info, StrategyInfo) and info.factory is target else None  # a subclass is not its parent
+def _marked(target: Any) -> Registration | None:
+    info = getattr(target, "registration", None)
+    return info if isinstance(info, Registration) and info.factory is target else None  # a subclass is not its parent
 
 
 @cache
@@ -112,7 +112,7 @@ def installed() -> dict[str, Any]:
     return {point.name: point for point in sorted(entry_points(group=PACKAGE), key=lambda point: point.name)}
 
 
-def _from_entry_point(name: str) -> StrategyInfo:
+def _from_entry_point(name: str) -> Registration:
     point = installed()[name]
     try:
         target = point.load()
@@ -121,7 +121,7 @@ def _from_entry_point(name: str) -> StrategyInfo:
     return _info(name, target, point.value)
 
 
-def _from_file(name: str) -> StrategyInfo:
+def _from_file(name: str) -> Registration:
     path, _, attribute = name.rpartition(":")
     file = Path(os.path.expanduser(path)).resolve()  # unlike Path's, it leaves an unknown user's ~ as it is
     module = _import_file(file)
@@ -145,11 +145,11 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
-def _info(name: str, target: Any, source: str) -> StrategyInfo:
+def _info(name: str, target: Any, source: str) -> Registration:
     if marked := _marked(target):
         return replace(marked, name=name, label="plug-in")
     if inspect.isclass(target) and issubclass(target, Strategy):
-        return StrategyInfo(name, target, _description(target), source)
+        return Registration(name, target, _description(target), source)
     if inspect.iscoroutinefunction(target):
         raise InputError(f"strategy {name} is async: give a plain function, which may call asyncio.run")
     if inspect.isclass(target) or not callable(target):
@@ -159,7 +159,7 @@ def _info(name: str, target: Any, source: str) -> StrategyInfo:
     def factory(**settings: Any) -> Strategy:
         return Composite(MessageFunction(name, target, settings))
 
-    return StrategyInfo(name, factory, _description(target), source)
+    return Registration(name, factory, _description(target), source)
 
 
 def _description(target: Any) -> str:
