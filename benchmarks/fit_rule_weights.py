@@ -13,7 +13,8 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.split import SHARED, is_for_tuning, real_logs
 from ppe_eval.importers import load
@@ -28,7 +29,6 @@ SMALLEST_WEIGHT = 0.03
 EXAMPLE_WEIGHTS = {"rules": 2.8, "others": 1.0, "user turns": 1.5, "replies": 0.15, "directives": 0.4}
 # By a feature's first word. A cue stands for many phrases, so it may take a larger weight than a word.
 SCALES = {"for": 2.5, "against": 2.5, "bias": 2.5, "question": 2.5, "shape": 0.6, "length": 0.6}
-BOUNDS = {"for": (0, None), "against": (None, 0)}
 
 
 class Example(NamedTuple):
@@ -75,20 +75,12 @@ def fit(rows: dict[Example, list[str]]) -> dict[str, float]:
     written = {name for example, row in rows.items() if example.source in ("rules", "others") for name in row}
     counts = Counter(name for row in rows.values() for name in row)
     names = sorted(name for name in written if counts[name] >= 2)
-    column = {name: n for n, name in enumerate(names)}
     scale = np.array([SCALES.get(name.split()[0], 1.0) for name in names])
-    cells = np.array([(n, column[name]) for n, row in enumerate(rows.values()) for name in row if name in column])
-    matrix = sparse.csr_array((scale[cells[:, 1]], cells.T), shape=(len(rows), len(names)))
-    truth = np.array([example.is_rule for example in rows])
-    weight = np.array([EXAMPLE_WEIGHTS[example.source] for example in rows])
-
-    def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = matrix @ x
-        value = weight @ (np.logaddexp(0, odds) - truth * odds) + PENALTY * x @ x / 2
-        return value, matrix.T @ (weight * (special.expit(odds) - truth)) + PENALTY * x
-
-    bounds = [BOUNDS.get(name.split()[0], (None, None)) for name in names]
-    best = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x * scale
+    table = DictVectorizer().fit([dict.fromkeys(names, 1)])
+    matrix = table.transform({name: SCALES.get(name.split()[0], 1.0) for name in row} for row in rows.values())
+    model = LogisticRegression(C=1 / PENALTY, fit_intercept=False, max_iter=1000)
+    model.fit(matrix, [one.is_rule for one in rows], [EXAMPLE_WEIGHTS[one.source] for one in rows])
+    best = model.coef_[0] * scale
     return {name: round(float(x), 2) for name, x in zip(names, best, strict=True) if abs(x) >= SMALLEST_WEIGHT}
 
 

@@ -1,21 +1,13 @@
 """How the agent fared in the steps after a compaction, against the steps before it."""
 
-import posixpath
 from functools import cached_property
 
 from ppe_eval.audit.results import Steps
-from ppe_eval.audit.timeline import Call, Load, Timeline
+from ppe_eval.audit.timeline import Call, Load, Timeline, files_of
 from ppe_eval.text.actions import action_of
 from ppe_eval.trace.events import ToolCall
 
 STEPS_COMPARED = 20
-
-
-def files_of(call: ToolCall, cwd: str | None) -> list[str]:
-    """The files that a call reads or edits, each spelt one way: from the working folder, if it is inside it."""
-    folder = (cwd or "").replace("\\", "/").rstrip("/") + "/"
-    paths = (posixpath.normpath(path.replace("\\", "/")) for path in action_of(call).paths)
-    return [path.removeprefix(folder) if cwd else path for path in paths]
 
 
 class Aftermath:
@@ -25,7 +17,7 @@ class Aftermath:
     def steps_around(self, index: int) -> tuple[Steps, Steps]:
         """The same number of steps on each side, as far as both windows reach."""
         line = self._line
-        before = line.calls_in(line.window(index - 1).start, index) if index else []
+        before = line.calls_in(line.window_before(index).start, index)
         after = line.calls_in(index, line.window(index).stop)
         size = min(STEPS_COMPARED, len(before), len(after))
         return self._tally(before[len(before) - size :]), self._tally(after[:size])
@@ -33,7 +25,7 @@ class Aftermath:
     def rereads(self, index: int) -> tuple[list[str], int, Load]:
         """Files that the old window held and that the first steps of the new one read; their tokens and load."""
         line = self._line
-        held = {path for n in (line.window(index - 1) if index else ()) for path in self._files_at(n, "read", "edit")}
+        held = {path for n in line.window_before(index) for path in self._files_at(n, "read", "edit")}
         files: list[str] = []
         tokens, load = 0, Load()
         for position in line.window(index):

@@ -1,24 +1,25 @@
 """What each real compaction kept of the user's rules and the open to-do items."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 
 from ppe_eval.audit.aftermath import Aftermath
-from ppe_eval.audit.fixes import estimate, finding
-from ppe_eval.audit.results import Carried, CompactionAudit, Doubt, Fate, Finding
-from ppe_eval.audit.rules import LOOK_AHEAD, Said, in_force
+from ppe_eval.audit.results import Carried, CompactionAudit, Doubt, Fate
+from ppe_eval.audit.rules import Said, in_force
 from ppe_eval.audit.timeline import Timeline, has_usage
-from ppe_eval.base.numbers import plural
 from ppe_eval.base.redact import redact_all
 from ppe_eval.text.actions import action_of
 from ppe_eval.text.survival import mention, survival
+from ppe_eval.text.terms import terms
 from ppe_eval.text.todo import TodoList
 from ppe_eval.trace.session import Compaction
 
 ABANDONED_AFTER = 10  # turns; an item left open for longer was most likely done, and never ticked off
-SMALLEST_REREAD = 500  # tokens
+REPEATS_COMPARED = 3
 _INSTRUCTION_FILE = re.compile(r"(?:CLAUDE(?:\.local)?|AGENTS|GEMINI)\.md$|\.cursorrules$")
 
 
@@ -51,14 +52,17 @@ class Handover:
 
 
 class Compactions:
-    """Audits a session's own compactions. A rule is reported as lost once, where it first went missing."""
+    """Audits a session's own compactions. A rule is followed until it goes missing."""
 
     def __init__(self, line: Timeline, rules: list[Said]) -> None:
         self._line = line
         self._rules = rules
         self._aftermath = Aftermath(line)
-        self._reported: set[str] = set()
-        self.findings: list[Finding] = []
+        self._by_term: dict[str, list[Said]] = defaultdict(list)
+        for rule in rules:
+            for term in set(terms(rule.text)):
+                self._by_term[term].append(rule)
+        self._lost: set[int] = set()  # by identity
         self.audits = [
             self._audit(number, compaction, todos)
             for number, (compaction, todos) in enumerate(_with_open_items(line), 1)
@@ -67,7 +71,8 @@ class Compactions:
 
     def _audit(self, number: int, compaction: Compaction, todos: dict[str, int]) -> CompactionAudit:
         line, index = self._line, compaction.index
-        handover, rules = Handover(line, compaction), in_force(self._rules, line.trace, index)
+        handover = Handover(line, compaction)
+        rules = [rule for rule in in_force(self._rules, line.trace, index) if id(rule) not in self._lost]
         recent = {text: turn for text, turn in todos.items() if line.turn(index - 1) - turn <= ABANDONED_AFTER}
         files, tokens, load = self._aftermath.rereads(index)
         before, after = self._aftermath.steps_around(index)
@@ -76,47 +81,34 @@ class Compactions:
             turn=line.turn(index - 1),
             step=line.step(index),
             trigger=compaction.trigger,
-            tokens_before=compaction.tokens_before or _size(line, line.window(index - 1) if index else range(0), -1),
+            tokens_before=compaction.tokens_before or _size(line, line.window_before(index), -1),
             tokens_after=_size(line, line.window(index), 0),
             summary_readable=compaction.summary is not None,
-            rules=[handover.fate_of(rule.text, rule.turn, rule.doubt) for rule in rules],
+            rules=[self._fate_of(rule, handover, index) for rule in rules],
             todos=[handover.fate_of_item(text, turn) for text, turn in recent.items()],
             reread_files=files,
             reread_tokens=tokens,
+            reread_usd=line.usd(load),
             before=before,
             after=after,
         )
-        place = f"compaction {number} (turn {audit.turn})"
-        for rule, carried in zip(rules, audit.rules, strict=True):
-            if self._is_newly_lost(carried):
-                self._report_rule(rule, index, place)
-        if gone := [item.text for item in audit.todos if self._is_newly_lost(item)]:
-            sentence = f"{len(gone)} of {plural(len(recent), 'open to-do item')} went missing at {place}."
-            self.findings.append(finding(line, "lost to-do", sentence, gone))
-        if tokens >= SMALLEST_REREAD:
-            sentence = f"After {place} the agent read {plural(len(files), 'file')} again ({tokens:,} tokens)."
-            self.findings.append(estimate(line, "re-read", sentence, load, files))
+        self._lost.update(id(rule) for rule, one in zip(rules, audit.rules, strict=True) if one.fate == "not found")
         return audit
 
-    def _is_newly_lost(self, carried: Carried) -> bool:
-        if carried.fate != "not found" or carried.text in self._reported:
-            return False
-        self._reported.add(carried.text)
-        return True
+    def _fate_of(self, rule: Said, handover: Handover, index: int) -> Carried:
+        carried = handover.fate_of(rule.text, rule.turn, rule.doubt)
+        carried.confidence = rule.confidence
+        if carried.fate == "not found":
+            carried.said_again = self._said_again(rule, index)
+            carried.instruction_file = self._instruction_file_given(rule, index) or ""
+        return carried
 
-    def _report_rule(self, rule: Said, index: int, place: str) -> None:
-        given = "approved" if rule.approval else "given"
-        subject = (
-            f"A sentence of turn {rule.turn} ({rule.doubt})" if rule.doubt else f"A rule {given} in turn {rule.turn}"
-        )
-        sentence = f"{subject} is not in what {place} kept."
-        later = [one for one in self._rules if one.position >= index][:LOOK_AHEAD]
-        if again := next((one for one in later if survival(rule.text, one.text)[0] != "not found"), None):
-            sentence += f" It had to be given again in turn {again.turn}."
-        elif name := self._instruction_file_given(rule, index):
-            sentence += f" It may live in {name}, which the agent edited after it was {given}."
-        self.findings.append(finding(self._line, "possible rule" if rule.doubt else "lost rule", sentence, [rule.text]))
-        self.findings[-1].confidence = rule.confidence
+    def _said_again(self, rule: Said, index: int) -> int | None:
+        """Only later rules that have this one's rarest word are compared, which keeps the time linear."""
+        places = min((self._by_term[term] for term in terms(rule.text)), key=len, default=[])
+        start = bisect_left(places, index, key=lambda later: later.position)
+        later = places[start : start + REPEATS_COMPARED]
+        return next((one.turn for one in later if survival(rule.text, one.text)[0] != "not found"), None)
 
     def _instruction_file_given(self, rule: Said, index: int) -> str | None:
         """An instruction file that was changed in the rule's own turn, or that was later given the rule."""

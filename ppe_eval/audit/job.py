@@ -10,23 +10,28 @@ from typing import TypeVar
 
 from ppe_eval import importers
 from ppe_eval.audit import reading
-from ppe_eval.audit.reading import Entry, Log
+from ppe_eval.audit.findings import all_checks
+from ppe_eval.audit.reading import LogTask, ReadSession
 from ppe_eval.audit.results import LOGS_TRACED, AuditResults, Finding, Skipped
 from ppe_eval.audit.session import Audited
 from ppe_eval.audit.spend import Spend, shares
-from ppe_eval.audit.trend import prefix_jumps
 from ppe_eval.base.errors import InputError
-from ppe_eval.base.redact import redact, redact_all
+from ppe_eval.base.redact import redact, redact_all, redact_data
 from ppe_eval.jobs import Display
 from ppe_eval.jobs.workers import open_workers
 
 Result = TypeVar("Result")
+MOST_EVIDENCE = 20  # lines for one finding
+LONGEST_EVIDENCE = 700
+TRIFLING_USD, TRIFLING_SHARE = 0.10, 0.01  # a finding under both is not worth reading
 SIMULATED_SESSIONS = 20
 BYTES_WORTH_A_POOL = 8_000_000  # below this, starting processes takes longer than the work
 
 
 @dataclass(frozen=True)
 class Choice:
+    """Which sessions to audit, and any text to follow through them."""
+
     last: bool = False
     since: float | None = None
     query: str | None = None
@@ -39,8 +44,8 @@ def audit(paths: Sequence[Path], choice: Choice, display: Display, jobs: int | N
     with open_workers(jobs) as workers:
 
         def each(
-            work: Callable[[list[Entry]], list[Result]], some: list[Entry], label: str
-        ) -> Iterator[tuple[Entry, Result]]:
+            work: Callable[[list[ReadSession]], list[Result]], some: list[ReadSession], label: str
+        ) -> Iterator[tuple[ReadSession, Result]]:
             files = [list(file) for _, file in groupby(some, key=lambda entry: entry.log)]
             done = display.track(workers.map(work, files), len(files), label)
             return zip(some, chain.from_iterable(done), strict=True)
@@ -58,12 +63,12 @@ def audit(paths: Sequence[Path], choice: Choice, display: Display, jobs: int | N
     return _results([entry.audited for entry in entries], prints, skipped, choice.query)
 
 
-def _logs_to_read(paths: Sequence[Path], choice: Choice) -> list[Log]:
+def _logs_to_read(paths: Sequence[Path], choice: Choice) -> list[LogTask]:
     """A file that was last changed before a moment holds no session that was active after it."""
     earliest = max(choice.since or 0, _start_of_newest(paths) if choice.last else 0)
     paths = [path for path in paths if _changed(path) >= earliest]
     stride = math.ceil(len(paths) / LOGS_TRACED)
-    return [Log(path, choice.query, n % stride == 0) for n, path in enumerate(paths)]
+    return [LogTask(path, choice.query, n % stride == 0) for n, path in enumerate(paths)]
 
 
 def _changed(path: Path) -> float:
@@ -78,7 +83,7 @@ def _start_of_newest(paths: Sequence[Path]) -> float:
     return 0
 
 
-def _choose(entries: list[Entry], choice: Choice, skipped: list[Skipped]) -> list[Entry]:
+def _choose(entries: list[ReadSession], choice: Choice, skipped: list[Skipped]) -> list[ReadSession]:
     if skipped and not entries:
         more = f" (and {len(skipped) - 1} more)" if len(skipped) > 1 else ""
         raise InputError(redact(skipped[0].detail) + more)
@@ -92,7 +97,7 @@ def _choose(entries: list[Entry], choice: Choice, skipped: list[Skipped]) -> lis
     return entries
 
 
-def _costliest(entries: list[Entry]) -> list[Entry]:
+def _costliest(entries: list[ReadSession]) -> list[ReadSession]:
     """A fork is left out: its replay would pay for history that its measured cost leaves to the original."""
     sessions = [entry.audited.session for entry in entries]
     whole = [n for n, one in enumerate(sessions) if one.model_calls and not (one.is_subagent or entries[n].inherited)]
@@ -107,7 +112,6 @@ def _results(
     for one in audited:
         spend.add(one.spend)
     is_priced = any(band.priced_calls for band in spend.bands.values())
-    findings = [finding for one in audited for finding in one.findings] + list(prefix_jumps(audited))
     for skip, detail in zip(skipped, redact_all([skip.detail for skip in skipped]), strict=True):
         skip.detail = detail
     return AuditResults(
@@ -115,7 +119,7 @@ def _results(
         totals={"sessions": len(audited), **importers.describe_counts(importers.totals(prints))},
         cost_usd=sum(one.session.cost_usd or 0.0 for one in audited) if is_priced else None,
         cost_per_doubling=spend.cost_per_doubling(),
-        findings=sorted(findings, key=_standing),
+        findings=_findings(audited),
         by_layer=shares(spend.layers, is_priced),
         by_tool=shares(spend.tools, is_priced),
         by_size=[spend.bands[start] for start in sorted(spend.bands)],
@@ -124,6 +128,18 @@ def _results(
     )
 
 
-def _standing(finding: Finding) -> tuple[int, float, float, int]:
+def _findings(audited: list[Audited]) -> list[Finding]:
+    found = [finding for one in audited for finding in one.findings]
+    for check in all_checks():
+        found += check.across([(one.session, one.notes[check.kind]) for one in audited])
+    least = {one.session.source: min(TRIFLING_USD, TRIFLING_SHARE * (one.session.cost_usd or 0)) for one in audited}
+    # Commands and paths are quoted whole up to here, so that a secret in one is recognised before it is cut.
+    safe = [Finding(**row) for row in redact_data([finding.model_dump() for finding in found])]
+    for finding in safe:
+        finding.evidence = [text[:LONGEST_EVIDENCE] for text in finding.evidence[:MOST_EVIDENCE]]
+    return sorted((one for one in safe if one.usd is None or one.usd >= least.get(one.source, 0)), key=_rank)
+
+
+def _rank(finding: Finding) -> tuple[int, float, float, int]:
     place = {"lost rule": 0, "lost to-do": 1, "possible rule": 3}.get(finding.kind, 2)
     return place, -(finding.confidence or 0), -(finding.usd or 0), -(finding.tokens or 0)

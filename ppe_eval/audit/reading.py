@@ -14,17 +14,19 @@ from ppe_eval.trace.session import Trace
 
 
 @dataclass(frozen=True)
-class Log:
+class LogTask:
+    """A log, and what to do with it."""
+
     path: Path
     query: str | None = None
     traces_use: bool = True  # what each action used of its window, which takes as long as all the rest
 
 
 @dataclass
-class Entry:
-    """One session of a log."""
+class ReadSession:
+    """One session of a log, with its audit."""
 
-    log: Log
+    log: LogTask
     number: int  # within the log
     fingerprint: importers.Fingerprint
     ended: float
@@ -32,10 +34,10 @@ class Entry:
     inherited: set[int] = field(default_factory=set)
 
 
-def read(log: Log) -> list[Entry] | Skipped:
+def read(log: LogTask) -> list[ReadSession] | Skipped:
     try:
         return [
-            Entry(log, number, importers.fingerprint(trace), _ended(trace, log.path), _audit(trace, log, set()))
+            ReadSession(log, number, importers.fingerprint(trace), _ended(trace, log.path), _audit(trace, log, set()))
             for number, trace in enumerate(importers.stream(log.path))
         ]
     except InputError as error:
@@ -43,15 +45,15 @@ def read(log: Log) -> list[Entry] | Skipped:
         return Skipped(source=str(log.path), reason="not a log" if is_no_log else "unreadable", detail=str(error))
 
 
-def audit_forks(entries: list[Entry]) -> list[Audited]:
+def audit_forks(entries: list[ReadSession]) -> list[Audited]:
     return [_audit(trace, entry.log, entry.inherited) for entry, trace in _read_again(entries)]
 
 
-def simulate(entries: list[Entry]) -> list[WhatIf]:
+def simulate(entries: list[ReadSession]) -> list[WhatIf]:
     return [what_if(redacted(trace)) for _, trace in _read_again(entries)]
 
 
-def _audit(trace: Trace, log: Log, inherited: set[int]) -> Audited:
+def _audit(trace: Trace, log: LogTask, inherited: set[int]) -> Audited:
     return audit_session(trace, inherited, log.query, log.traces_use)
 
 
@@ -59,7 +61,7 @@ def _ended(trace: Trace, path: Path) -> float:
     return max((event.at for event in trace.events if event.at), default=None) or path.stat().st_mtime
 
 
-def _read_again(entries: list[Entry]) -> Iterator[tuple[Entry, Trace]]:
+def _read_again(entries: list[ReadSession]) -> Iterator[tuple[ReadSession, Trace]]:
     """`entries` are of one log, in its order."""
     wanted = {entry.number: entry for entry in entries}
     for number, trace in enumerate(importers.stream(entries[0].log.path)):

@@ -4,39 +4,31 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ppe_eval.results.run import alias
+from ppe_eval.audit.sharing import shareable
 
 LOGS_TRACED = 100  # of more, an even sample shows what actions used of their windows
 
 Fate = Literal["verbatim", "reworded", "not found", "unknown"]
 Doubt = Literal["", "copied from the assistant", "among pasted text", "a one-off request", "weakly worded"]
 Basis = Literal["measured", "estimated"]  # read from the log, or worked out with our own token counts
-Kind = Literal[
-    "lost rule",
-    "possible rule",
-    "lost to-do",
-    "re-read",
-    "cache break",
-    "flood",
-    "stale copy",
-    "fat fork",
-    "resident tax",
-    "unused tools",
-    "unmeasured package",
-]
 
 
 class Carried(BaseModel):
     """A rule or an open to-do item, and what one compaction made of it."""
 
-    text: str
+    text: str = ""
     turn: int
     fate: Fate
     match: str = ""  # the sentence that rewords it
     doubt: Doubt = ""  # why it may be no rule at all
+    confidence: float | None = None  # that it is a lasting instruction
+    said_again: int | None = None  # the turn in which it was typed again, after it was lost
+    instruction_file: str = ""  # one that it may live in
 
 
 class Steps(BaseModel):
+    """How the agent fared in the steps on one side of a compaction."""
+
     steps: int
     tool_calls: int
     errors: int
@@ -55,12 +47,14 @@ class CompactionAudit(BaseModel):
     todos: list[Carried]
     reread_files: list[str]
     reread_tokens: int
+    reread_usd: float | None = None
     before: Steps
     after: Steps
 
 
 class Finding(BaseModel):
-    kind: Kind
+    kind: str
+    title: str = ""
     source: str
     sentence: str  # never quotes the log
     evidence: list[str] = []  # may quote it
@@ -92,7 +86,7 @@ class Mention(BaseModel):
     turn: int
     step: int
     by: str
-    excerpt: str
+    excerpt: str = ""
 
 
 class Search(BaseModel):
@@ -106,9 +100,9 @@ class Search(BaseModel):
 class Session(BaseModel):
     source: str
     format: str
-    id: str
-    harness_version: str | None
-    parent: str | None
+    id: str = ""
+    harness_version: str | None = None
+    parent: str | None = None
     is_subagent: bool
     human_turns: int
     model_calls: int
@@ -116,9 +110,9 @@ class Session(BaseModel):
     recorded_compactions: int
     usage: dict[str, int]
     skipped: dict[str, int]
-    warnings: list[str]
+    warnings: list[str] = []
     started: float | None
-    model: str | None  # the one that made most calls
+    model: str | None = None  # the one that made most calls
     cost_usd: float | None  # without history that another session's log holds too
     unpriced_calls: int
     output_is_partial: bool  # some harness versions log a reply's usage before it has finished
@@ -131,6 +125,8 @@ class Session(BaseModel):
 
 
 class Share(BaseModel):
+    """The part of the cost that one layer of the context, or one tool, accounts for."""
+
     name: str
     tokens: int = 0  # summed over the calls that sent them
     usd: float | None = None
@@ -151,7 +147,7 @@ class Band(BaseModel):
 class Skipped(BaseModel):
     source: str
     reason: Literal["not a log", "unreadable"]
-    detail: str
+    detail: str = ""
 
 
 class AuditResults(BaseModel):
@@ -171,27 +167,5 @@ class AuditResults(BaseModel):
     skipped: list[Skipped]
 
     def without_text(self) -> Self:
-        """A copy with nothing quoted from a log: no words, paths, ids or names of MCP tools."""
-        bare = self.model_copy(deep=True, update={"has_text": False, "query": self.query and "…"})
-        for finding in bare.findings:
-            finding.source, finding.evidence = alias(finding.source), []
-        for skipped in bare.skipped:
-            skipped.source, skipped.detail = alias(skipped.source), ""
-        for number, share in enumerate(bare.by_tool, 1):
-            share.name = f"MCP tool {number}" if "__" in share.name else share.name
-        for session in bare.sessions:
-            _remove_text(session)
-        return bare
-
-
-def _remove_text(session: Session) -> None:
-    session.source = session.id = alias(session.source)
-    session.parent, session.warnings = None, []
-    carried = list(session.search.fates.values()) if session.search else []
-    for mention in session.search.mentions if session.search else ():
-        mention.excerpt = ""
-    for compaction in session.compactions:
-        carried += [*compaction.rules, *compaction.todos]
-        compaction.reread_files = [""] * len(compaction.reread_files)
-    for one in carried:
-        one.text = one.match = ""
+        """A copy with nothing quoted from a log."""
+        return self.model_validate(shareable(self))

@@ -1,5 +1,6 @@
 """The standing rules that a person gave in a session."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,9 +9,10 @@ from ppe_eval.audit.results import Doubt
 from ppe_eval.base.redact import redact_all
 from ppe_eval.text.rules import approved_proposal, find_rules, proposal_confidence
 from ppe_eval.text.stance import withdraws
+from ppe_eval.text.terms import terms
 from ppe_eval.trace.session import Trace
 
-LOOK_AHEAD = 100  # later rules that a rule is compared with, which keeps the time linear
+LOOK_AHEAD = 10  # later uses of each word
 SURE_PROPOSAL = 0.97  # most proposals that get a "yes" are single steps
 
 
@@ -47,11 +49,18 @@ def redacted(trace: Trace) -> Trace:
 
 
 def rules_said(trace: Trace) -> list[Said]:
+    """Each rule is compared only with the next ones that share its rarer words, which keeps the time linear."""
     rules = list(_found(trace))
-    return [
-        replace(rule, until=next((one.position for one in rules[n : n + LOOK_AHEAD] if _ends(one, rule)), None))
-        for n, rule in enumerate(rules, 1)
-    ]
+    later: dict[str, list[Said]] = defaultdict(list)  # by term, the nearest last
+    ended = []
+    for rule in reversed(rules):
+        words = sorted(set(terms(rule.text)) or {rule.text}, key=lambda term: (len(later[term]), term))
+        # A rule that ends this one has at least half of its words, so one of these.
+        near = {one for term in words[: len(words) // 2 + 1] for one in later[term][-LOOK_AHEAD:]}
+        ended.append(replace(rule, until=min((one.position for one in near if _ends(one, rule)), default=None)))
+        for term in words:
+            later[term].append(rule)
+    return ended[::-1]
 
 
 def _found(trace: Trace) -> Iterator[Said]:

@@ -1,5 +1,6 @@
 """A log as its harness really ran it: what each call's window held, and what holding it cost."""
 
+import posixpath
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Container, Iterator
@@ -8,9 +9,12 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 from ppe_eval.cost import price, price_model
+from ppe_eval.text.actions import action_of
 from ppe_eval.trace.events import Event, ToolCall, Usage
 from ppe_eval.trace.session import Compaction, Trace
 from ppe_eval.trace.tokens import count_tokens
+
+FEWEST_CALLS = 3  # something sent fewer times than this has not lingered
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Timeline:
         self._steps = [0, *accumulate(int(event.role == "assistant") for event in self.events)]
         self.calls = list(self._read_calls(copied))
         self.own_calls = [call for call in self.calls if call.is_own]
+        self.measured_calls = [call for call in self.calls if has_usage(call.event)]
+        self.prefix_tokens = self.measured_calls[0].fixed if self.measured_calls else 0
         self._tokens = [0.0, *accumulate(call.scale * call.is_own for call in self.calls)]
         self._usd = [0.0, *accumulate(call.scale * call.usd_per_token * call.is_own for call in self.calls)]
         self.is_priced = any(call.usd is not None for call in self.own_calls)
@@ -72,8 +78,15 @@ class Timeline:
         after = bisect_right(self._starts, position)
         return range(self._starts[after - 1], self._starts[after] if after < len(self._starts) else len(self.events))
 
+    def window_before(self, position: int) -> range:
+        return self.window(position - 1) if position else range(0)
+
     def calls_in(self, start: int, stop: int) -> list[Call]:
         return self.calls[self._steps[start] : self._steps[stop]]
+
+    def calls_left(self, position: int) -> int:
+        """The calls from a position to the end of its window."""
+        return self.step(self.window(position).stop) - self.step(position)
 
     def load(self, tokens: int, since: int) -> Load:
         """The load of `tokens` (ours) in every call from a position to the end of its window."""
@@ -115,6 +128,13 @@ class Timeline:
                         fixed = max(0, (event.usage or Usage()).prompt - round(shown * _token_scale(event)))
                     yield _call(position, event, position not in copied, shown, fixed or 0)
                 shown += event.tokens
+
+
+def files_of(call: ToolCall, cwd: str | None) -> list[str]:
+    """The files that a call reads or edits, each spelt one way: from the working folder, if it is inside it."""
+    folder = (cwd or "").replace("\\", "/").rstrip("/") + "/"
+    paths = (posixpath.normpath(path.replace("\\", "/")) for path in action_of(call).paths)
+    return [path.removeprefix(folder) if cwd else path for path in paths]
 
 
 def has_usage(event: Event) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-from ppe_eval.audit.cache import cache_model
+from ppe_eval.audit.findings.cache import cache_model
 from ppe_eval.audit.results import Replay, WhatIf
 from ppe_eval.audit.rules import in_force, rules_said
 from ppe_eval.audit.spend import NEXT_ACTION
-from ppe_eval.audit.timeline import Timeline, has_usage
+from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import CostMeter, PriceModel
 from ppe_eval.replay.clean import stretches
 from ppe_eval.replay.prefix import Prefix, read_prefix
@@ -27,8 +27,7 @@ def what_if(trace: Trace) -> WhatIf:
     """Both replays carry a prefix as large as the session's own, and are charged for the output that it logged."""
     line = Timeline(trace)
     model = cache_model(line)
-    fixed = next((call.fixed for call in line.calls if has_usage(call.event)), 0)
-    prefix_tokens = round(fixed / model.token_scale)
+    prefix_tokens = round(line.prefix_tokens / model.token_scale)
     stages = [_stage(part, read_prefix(str(prefix_tokens))) for part in stretches(trace)]
     output_usd = sum((call.usd or 0.0) - (call.input_usd or 0.0) for call in line.calls)
     replay = partial(_replay, stages, prefix_tokens + HISTORY_BUDGET, model, output_usd)

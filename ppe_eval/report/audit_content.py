@@ -6,22 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from ppe_eval.audit.results import AuditResults, Carried, Finding, Kind, Session
+from ppe_eval.audit.results import AuditResults, Carried, Finding, Session
 from ppe_eval.base.numbers import plural, usd
 
-TITLES: dict[Kind, str] = {
-    "lost rule": "Lost rules",
-    "possible rule": "Also missing, but probably not rules",
-    "lost to-do": "Lost to-do items",
-    "re-read": "Files read again after a compaction",
-    "cache break": "Cache breaks",
-    "flood": "Floods of tool output",
-    "stale copy": "Stale file copies",
-    "fat fork": "Fat forks",
-    "resident tax": "A large first call",
-    "unused tools": "Tools defined and never called",
-    "unmeasured package": "A prefix that grew",
-}
 INSTRUCTION_FILE = (
     "Logs omit the project's instruction file: a rule that is also in CLAUDE.md or AGENTS.md was not lost. "
     "Rules are found by their wording, so some may be one-off requests; `--find TEXT` follows any other."
@@ -104,14 +91,14 @@ def overview(results: AuditResults) -> str:
 
 def finding_sections(results: AuditResults, names: Names) -> Iterator[Section]:
     """Lost rules and to-do items, the other kinds by their total cost, then possible rules."""
-    kinds: dict[Kind, list[Finding]] = {}
+    kinds: dict[str, list[Finding]] = {}
     for finding in results.findings:
         kinds.setdefault(finding.kind, []).append(finding)
     totals = {kind: sum(finding.usd or 0 for finding in findings) for kind, findings in kinds.items()}
     for kind in sorted(kinds, key=lambda kind: (not kind.startswith("lost"), kind == "possible rule", -totals[kind])):
         findings = kinds[kind]
         yield Section(
-            TITLES[kind] + (f": {usd(totals[kind])}" if totals[kind] else ""),
+            (findings[0].title or kind.capitalize()) + (f": {usd(totals[kind])}" if totals[kind] else ""),
             findings[0].basis,
             [Point(_finding_line(finding, names), finding.evidence) for finding in findings],
             notes=[INSTRUCTION_FILE] * (kind == "lost rule"),

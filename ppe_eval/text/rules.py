@@ -88,6 +88,11 @@ def find_rules(text: str) -> list[Rule]:
     return [rule for rule in rank_sentences(text) if rule.confidence >= THRESHOLD]
 
 
+def instruction_likelihood(text: str) -> float:
+    """From 0 to 1, how much a sentence, or the likeliest sentence of a message, reads like a lasting instruction."""
+    return max((rule.confidence for rule in rank_sentences(text)), default=0.0)
+
+
 def rank_sentences(text: str) -> list[Rule]:
     """All that the person wrote, in order, a sentence or a rule at a time, with how likely it is to be a rule."""
     spans: list[_Span] = []

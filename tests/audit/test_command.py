@@ -1,11 +1,15 @@
+import cProfile
 import json
 import os
+import pstats
 import re
+import shutil
 import time
 from pathlib import Path
 
 import pytest
 
+from ppe_eval.audit import findings, results
 from tests.audit.logs import START, Log, forgetful
 
 SECRET = "ghp_" + "sbUsUmRNn8X74dFU0DJ9Fm1mvdCgtH474T38"
@@ -116,4 +120,69 @@ def test_no_text_leaves_out_words_paths_and_ids(cli, options):
     log.tool("mcp__zebra__read", "zebra stripes\n" * 4000, file_path="/zebra/zebra.py").steps(3).compact("Nothing.")
     log.tool("Read", "zebra stripes\n" * 400, file_path="/zebra/zebra.py").reply().write("zebra/zebra.jsonl")
     Path("zebra/zebra.json").write_text("{}")
+    Path("zebra/zebra.jsonl.gz").write_bytes(b"\x1f\x8b zebra")
+    other = Log("zebra-2", version="zebra").user("Go.").tool("zebra_lookup").reply(model="zebra-7b").compact("None.")
+    other.records[-2]["compactMetadata"]["trigger"] = "zebra"
+    other.records.append({"type": "zebra-record"})
+    other.write("zebra/other.jsonl")
     assert "zebra" not in everything_written(cli, "audit", "zebra", "--no-text", *options).lower()
+
+
+def test_no_text_drops_a_field_that_it_does_not_list(cli_json):
+    class AuditResults(results.AuditResults):
+        added_later: str = ""
+
+    full = AuditResults(**cli_json("audit", forgetful().write()), added_later="zebra")
+    assert "zebra" not in full.without_text().model_dump_json()
+    assert full.without_text().without_text() == full.without_text()
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return all(holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old
+
+
+def test_the_first_releases_results_open_whole(cli, cli_json, shared):
+    stored = shutil.copyfile(shared / "released" / "711e5d8" / "audit" / "results.json", "results.json")
+    opened = cli_json("report", stored, "--out", "out")
+    assert holds(opened, json.loads(Path(stored).read_text()))
+    assert "Never edit the migrations folder." in Path("out/report.html").read_text()
+    assert "migrations" not in cli("report", stored, "--no-text", "--out", "bare").output
+
+
+GREETINGS = """
+from ppe_eval.audit.findings import Check
+
+class Greetings(Check):
+    kind, title, fix = "greeting", "Greetings", "Get to the point."
+
+    def in_session(self, line):
+        yield self.finding(line.trace.source, "It opened with a greeting.", [line.events[0].text])
+"""
+
+
+def test_a_finding_is_added_by_one_file(cli, monkeypatch, request, tmp_path):
+    (tmp_path / "greetings.py").write_text(GREETINGS)
+    monkeypatch.setattr(findings, "__path__", [*findings.__path__, str(tmp_path)])
+    request.addfinalizer(findings.all_checks.cache_clear)
+    findings.all_checks.cache_clear()
+    cli("audit", Log().user("Hello there.").reply().write(), "--out", "out")
+    assert "Greetings" in Path("out/report.md").read_text()
+
+
+def test_work_grows_no_faster_than_the_rules(cli):
+    def calls_made(rules):
+        log = Log()
+        for n in range(rules):
+            log.user(f"Never edit the generated file number {rules + n} by hand.").reply()
+            if n % 10 == 9:
+                log.compact("Nothing much has happened.")
+        profile = cProfile.Profile()
+        profile.runcall(cli, "audit", log.reply().write(), "--json")
+        return pstats.Stats(profile).total_calls
+
+    calls_made(1)  # loads what is loaded once
+    assert calls_made(300) < 13 * calls_made(30)

@@ -1,9 +1,9 @@
 import json
+from pathlib import Path
 from random import Random
 
 import pytest
 
-from benchmarks.fit_rule_weights import written_examples
 from ppe_eval.text.names import find_names
 from ppe_eval.text.prose import split_pasted
 from ppe_eval.text.rules import approved_proposal, find_rules, proposal_confidence, rank_sentences
@@ -91,7 +91,8 @@ def test_a_list_of_things_that_are_missing_is_no_rule():
 
 
 def test_the_weights_hold_no_word_but_those_of_the_written_examples():
-    examples = [example.text for example in written_examples()]
+    data = Path(__file__).parents[2] / "benchmarks" / "rule_data"
+    examples = [line for path in data.glob("*.txt") for line in path.read_text(encoding="utf-8").splitlines()]
     known = {name for text in examples for name in features(marked_clauses(text), text.endswith("?"))}
     assert json.loads(WEIGHTS.read_bytes()).keys() <= known
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from ppe_eval.audit.fixes import FIXES, finding
+from ppe_eval.audit.findings import Check
 from ppe_eval.audit.results import Finding
-from ppe_eval.audit.timeline import Call, Timeline, has_usage
+from ppe_eval.audit.timeline import Call, Timeline
 from ppe_eval.base.numbers import plural
 from ppe_eval.cost import PriceModel, price, price_model
 from ppe_eval.trace.events import Usage
@@ -22,6 +22,10 @@ _TRIMMING = "the harness cutting earlier messages without a compaction"
 _HISTORY = "a changed prefix, though its start was still cached"
 _PREFIX = "a changed prefix"
 _PREFIX_OR_MISS = "a changed prefix, or a miss at the provider"
+_STABLE_PREFIX = (
+    "Keep the start of the prompt the same for a whole session: no timestamps in it, and no changes to tools, MCP "
+    "servers, modes or instruction files part-way."
+)
 _FIXES = {
     _COMPACTION: "Compact less often, and between tasks: each one rewrites the cache.",
     _SWITCH: "Switch models between sessions, or just after a compaction: each has its own cache.",
@@ -29,8 +33,8 @@ _FIXES = {
     _TRIMMING: "Clear between tasks, before the harness has to make room. In your own harness, cut in large batches.",
     _HISTORY: "Something early in the prompt was rewritten. Look for what the listed steps share, such as a skill, a "
     "mode switch or a sub-agent's message, and keep the window small where it happens.",
-    _PREFIX: FIXES["cache break"],
-    _PREFIX_OR_MISS: FIXES["cache break"],
+    _PREFIX: _STABLE_PREFIX,
+    _PREFIX_OR_MISS: _STABLE_PREFIX,
 }
 
 
@@ -50,13 +54,30 @@ def cache_model(line: Timeline) -> PriceModel:
     return replace(model, lifetime=LONG_LIFETIME, long_writes=True) if is_long else model
 
 
-def cache_breaks(line: Timeline) -> Iterator[Finding]:
-    """One finding for each likely cause."""
+class CacheBreaks(Check):
+    kind = "cache break"
+    title = "Cache breaks"
+    basis = "measured"
+    fix = _STABLE_PREFIX
+
+    def in_session(self, line: Timeline) -> Iterator[Finding]:
+        for cause, breaks in _breaks_by_cause(line).items():
+            tokens = sum(one.tokens for one in breaks)
+            sentence = f"{plural(len(breaks), 'call')} missed the cache for {tokens:,} tokens. Likely cause: {cause}."
+            largest_first = sorted(breaks, key=lambda one: -one.tokens)
+            evidence = [f"step {one.step}: {one.tokens:,} tokens missed{one.occasion}" for one in largest_first]
+            found = self.finding(line.trace.source, sentence, evidence)
+            prices = [one.usd for one in breaks if one.usd is not None]
+            found.tokens, found.usd, found.fix = tokens, sum(prices) if prices else None, _FIXES[cause]
+            yield found
+
+
+def _breaks_by_cause(line: Timeline) -> dict[str, list[_Break]]:
     if not line.trace.counts.usage.cache_read:
-        return  # the log does not report caching, or none was asked for
+        return {}  # the log does not report caching, or none was asked for
     model = cache_model(line)
     by_cause = defaultdict(list)
-    for before, call in pairwise(call for call in line.calls if has_usage(call.event)):
+    for before, call in pairwise(line.measured_calls):
         usage = call.event.usage or Usage()
         reusable = min(before.prompt, call.prompt)
         missed = reusable - usage.cache_read
@@ -66,8 +87,7 @@ def cache_breaks(line: Timeline) -> Iterator[Finding]:
             cause = _COMPACTION if start > before.position else _cause(before, call, model)
             occasion = _occasion(line, before, call)
             by_cause[cause].append(_Break(line.step(call.position), missed, _extra_usd(call, usage, missed), occasion))
-    for cause, breaks in by_cause.items():
-        yield _finding(line, cause, breaks)
+    return by_cause
 
 
 def _cause(before: Call, call: Call, model: PriceModel) -> str:
@@ -120,14 +140,3 @@ def _extra_usd(call: Call, usage: Usage, missed: int) -> float | None:
     )
     warm_usd = price(call.event.model, warm)
     return None if call.input_usd is None or warm_usd is None else call.input_usd - warm_usd
-
-
-def _finding(line: Timeline, cause: str, breaks: list[_Break]) -> Finding:
-    tokens = sum(one.tokens for one in breaks)
-    sentence = f"{plural(len(breaks), 'call')} missed the cache for {tokens:,} tokens. Likely cause: {cause}."
-    largest_first = sorted(breaks, key=lambda one: -one.tokens)
-    evidence = [f"step {one.step}: {one.tokens:,} tokens missed{one.occasion}" for one in largest_first]
-    found = finding(line, "cache break", sentence, evidence)
-    prices = [one.usd for one in breaks if one.usd is not None]
-    found.tokens, found.usd, found.fix = tokens, sum(prices) if prices else None, _FIXES[cause]
-    return found
