@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from benchmarks.split import real_logs
 from ppe_eval import importers
-from ppe_eval.replay.clean import stretches
+from ppe_eval.replay.corpus import stretches
 from ppe_eval.strategies.ppe import regression
 from ppe_eval.strategies.ppe.index import NameIndex, names_used
 from ppe_eval.strategies.ppe.reuse import candidate_files, file_features, passage_features

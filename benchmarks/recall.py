@@ -10,7 +10,7 @@ from random import Random
 
 from benchmarks.split import is_for_tuning, real_logs
 from ppe_eval import Engine, importers
-from ppe_eval.replay.clean import stretches
+from ppe_eval.replay.corpus import stretches
 from ppe_eval.replay.probes import PASSING, Request
 from ppe_eval.replay.suites import load_suite
 

@@ -15,10 +15,9 @@ from random import Random
 
 from benchmarks.split import real_logs
 from ppe_eval import cost, importers
-from ppe_eval.replay.clean import stretches
-from ppe_eval.replay.prefix import Prefix
+from ppe_eval.replay.corpus import stretches
 from ppe_eval.replay.probes import PASSING, Request
-from ppe_eval.replay.stage import Stage
+from ppe_eval.replay.stage import Prefix, Stage
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.strategies import built_in_names, describe
 from ppe_eval.strategies.settings import defaults_of

@@ -13,7 +13,7 @@ from ppe_eval import importers
 from ppe_eval.context.protocols import SummaryJob
 from ppe_eval.context.view import Group
 from ppe_eval.context.writers.extractive import ExtractiveWriter
-from ppe_eval.replay.clean import stretches
+from ppe_eval.replay.corpus import stretches
 from ppe_eval.replay.suites.needs import names_in, names_needed
 from ppe_eval.text.survival import survival
 from ppe_eval.trace.events import Event

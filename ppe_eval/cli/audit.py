@@ -61,7 +61,7 @@ def command(
     from ppe_eval.jobs.folder import require_free_or_same
     from ppe_eval.report.audit import print_audit, write_audit
     from ppe_eval.report.progress import StderrDisplay
-    from ppe_eval.results.files import write_results
+    from ppe_eval.results.json_file import write_results
 
     if paths and every_project:
         raise click.UsageError("--all looks in the usual places, so it takes no PATH.")

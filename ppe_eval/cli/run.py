@@ -48,7 +48,7 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
 
     from ppe_eval import report
     from ppe_eval.replay.guards import exit_code
-    from ppe_eval.replay.job import Job, Options
+    from ppe_eval.replay.run import Options, Run
     from ppe_eval.report.progress import StderrDisplay
     from ppe_eval.results.run import Settings
 
@@ -60,10 +60,10 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
     settings, display = Settings(budgets=list(budgets) or [DEFAULT_BUDGET], **given), StderrDisplay()
     if dry_run:
         with redirect_stdout(sys.stderr):
-            plan = Job(settings, options, display).rehearse()
+            plan = Run(settings, options, display).dry_run()
         return print_json(plan.model_dump(mode="json")) if as_json else click.echo("\n".join(plan.sentences))
     with redirect_stdout(sys.stderr):  # a plug-in may print
-        results, folder = Job(settings, options, display).run(report.write_run)
+        results, folder = Run(settings, options, display).execute(report.write_run)
     if as_json:
         print_json(results.model_dump(mode="json"))
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ppe_eval import importers
 from ppe_eval.base.errors import InputError
 from ppe_eval.engine.engine import Engine
-from ppe_eval.replay.clean import stretches
+from ppe_eval.replay.corpus import stretches
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.secrets import without_secrets

@@ -22,7 +22,7 @@ from ppe_eval.gate.trials import PlannedTrial, Solver, TrialRunner, schedule
 from ppe_eval.gate.verdict import fewest_tasks
 from ppe_eval.jobs import Display
 from ppe_eval.jobs.folder import Progress, new_run_folder, open_progress
-from ppe_eval.results.files import RESULTS_FILE, read_results, write_results
+from ppe_eval.results.json_file import RESULTS_FILE, read_results, write_results
 
 ERRORS_AT_THE_START = 12
 

@@ -11,7 +11,7 @@ from typing import IO, Literal
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import make_folder, make_private_folder
-from ppe_eval.results.files import RESULTS_FILE, read_document
+from ppe_eval.results.json_file import RESULTS_FILE, read_document
 
 PROBES_FILE = "probes.jsonl.gz"
 STEPS_FILE = "steps.jsonl.gz"

@@ -23,15 +23,18 @@ WAKE_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Workers:
-    executor: Executor
-    ahead: int
+    executor: Executor | None = None  # None is this process
+    ahead: int = 1
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results in the order of `tasks`, however the work was split. `work` and each task must pickle."""
+        return self._submit(self.executor, work, tasks) if self.executor else map(work, tasks)
+
+    def _submit(self, executor: Executor, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         running: deque[Future[Result]] = deque()
         try:
             for task in tasks:
-                running.append(self.executor.submit(work, task))
+                running.append(executor.submit(work, task))
                 if len(running) >= self.ahead:
                     yield _result_of(running.popleft())
             while running:
@@ -63,7 +66,7 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
             threads = max(sum(client.nthreads().values()), jobs)
             yield Workers(client.get_executor(pure=False), TASKS_AHEAD * threads)
     elif jobs == 1:
-        yield Workers(_ThisProcess(), 1)
+        yield Workers()
     else:
         pool = ProcessPoolExecutor(jobs, get_context("spawn"), initializer=_follow_parent)
         try:
@@ -74,13 +77,6 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-class _ThisProcess(Executor):
-    def submit(self, work: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        future: Future[Result] = Future()
-        future.set_result(work(*args, **kwargs))
-        return future
 
 
 def _follow_parent() -> None:

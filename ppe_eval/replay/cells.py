@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from ppe_eval import stats
-from ppe_eval.replay.marking import AGES, ROUNDS
 from ppe_eval.replay.probes import Suite
-from ppe_eval.replay.tally import CellTally, SliceCounts, Totals
+from ppe_eval.replay.rows import Row, SliceCounts, Totals
+from ppe_eval.replay.scoring import AGES, ROUNDS
 from ppe_eval.results.run import (
     MAX_SESSIONS_LISTED,
     Cell,
@@ -97,6 +97,8 @@ class _SliceSum:
 
 
 class CellSum:
+    """The rows of one suite, strategy and budget, added up."""
+
     def __init__(self, suite: Suite, strategy: str, budget: int, evidence: Evidence, most_failures: int) -> None:
         self.suite, self.strategy, self.budget = suite.name, strategy, budget
         self.pairs = Pairs()
@@ -114,32 +116,35 @@ class CellSum:
         self._failures: defaultdict[str, list[Failure]] = defaultdict(list)  # by kind
         self._series: Series | None = None
 
-    def add(self, place: int, tally: CellTally, is_single_turn: bool) -> None:
-        if tally.unknown:
+    def add(self, place: int, row: Row, is_single_turn: bool) -> None:
+        if row.unknown:
             self._unknown += 1
             return
-        totals = tally.totals
+        totals = row.totals
         self._replayed += 1
         self.totals.add(totals)
         self.pairs.put(place, totals.passed, totals.probes)
-        for scores in (self._whole, *[self._outgrown] * tally.outgrew, *[self._single_turn] * is_single_turn):
-            scores.add(totals.passed, totals.probes, totals.errors)
-        self._found.update(tally.found)
-        for breakdown, slices in tally.slices.items():
+        self._whole.add(totals.passed, totals.probes, totals.errors)
+        if row.outgrew:
+            self._outgrown.add(totals.passed, totals.probes, totals.errors)
+        if is_single_turn:
+            self._single_turn.add(totals.passed, totals.probes, totals.errors)
+        self._found.update(row.found)
+        for breakdown, slices in row.slices.items():
             for key, counts in slices.items():
                 self._slices[breakdown][key].add(counts)
                 if breakdown == "kind" and not self._planted:
                     self.pairs_by_kind[key].put(place, counts.passed, counts.probes)
-        for failure in tally.failures:
+        for failure in row.failures:
             if len(self._failures[failure.kind]) < self._most_failures:
                 self._failures[failure.kind].append(failure)
-        self._series = self._series or tally.series
+        self._series = self._series or row.series
 
     def cell(self, repositories: Sequence[str | None], has_prices: bool, has_recall: bool) -> Cell:
         """`repositories` has an entry for each session of the run."""
         totals, pairs = self.totals, self.pairs.by_place()
         priced = has_prices and self._replayed > 0
-        each_kind_in_turn = (failure for row in zip_longest(*self._failures.values()) for failure in row if failure)
+        each_kind_in_turn = (failure for turn in zip_longest(*self._failures.values()) for failure in turn if failure)
         return Cell(
             **dict(self._whole.score()),
             suite=self.suite,

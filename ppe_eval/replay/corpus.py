@@ -1,17 +1,18 @@
-"""Finds the sessions that a run replays, without keeping any of them in memory."""
+"""Finds the sessions that a run replays, keeping none in memory, and makes each the same input for every strategy."""
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 from ppe_eval import importers
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import bundled
 from ppe_eval.base.redact import redact
-from ppe_eval.results.run import BUNDLED, Skipped, SkipReason
+from ppe_eval.results.run import BUNDLED, SessionInfo, Skipped, SkipReason
+from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Trace
 from ppe_eval.trace.tokens import well_formed
 
@@ -19,35 +20,57 @@ BATCHES_A_FILE = 16  # each batch reads its file again, so a file of many sessio
 SMALLEST_BATCH = 8
 KEY_SAMPLE = 32  # forks are told by their first reply and one in this many of the others
 CHARTED_STEPS = 240
+MOST_NAMED = 20  # of the logs that are unread or damaged; the results list the rest
 _WORKTREE = re.compile(r"/\.?(?:claude/)?worktrees/.*|(/conductor/workspaces/[^/]+)/.*")
+MEDIA_NOTE = "[media left out]"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Session:
+    """Where a session is, and enough of it to plan by."""
+
     path: Path
     source: str  # the path as results and `show` name it
     number: int  # its place in the file, from 1
     fingerprint: str
     steps: int
     characters: int
+    damage: tuple[str, ...] = ()  # what could not be read
+    made: tuple[str, Trace] | None = None  # for a session that no log holds: the suite that made it, and the session
 
 
 @dataclass
 class Corpus:
-    entries: list[Entry] = field(default_factory=list)
+    sessions: list[Session] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    logs: int = 0  # the files that were tried
 
-    def batches(self) -> Iterator[list[Entry]]:
-        for _, group in groupby(self.entries, key=lambda entry: entry.path):
-            entries = list(group)
-            size = max(SMALLEST_BATCH, -(-len(entries) // BATCHES_A_FILE))
-            yield from (entries[start : start + size] for start in range(0, len(entries), size))
+    @property
+    def unread(self) -> list[Skipped]:
+        return [skip for skip in self.skipped if skip.reason in ("unreadable", "not a log")]
+
+    def complaints(self) -> list[str]:
+        """A line for each log that was not read, or not read whole."""
+        lines = [f"Left out {skip.detail}" for skip in self.unread]
+        lines += [damage_sentence(one.source, one.damage) for one in self.sessions if one.damage]
+        if len(lines) > MOST_NAMED:
+            lines[MOST_NAMED:] = [f"{len(lines) - MOST_NAMED:,} more logs were not read whole: see results.json."]
+        return lines
+
+    def batches(self) -> list[list[Session]]:
+        """The units of work. The sessions of one are in the same file."""
+        batches = []
+        for _, group in groupby(self.sessions, key=lambda session: session.path):
+            sessions = list(group)
+            size = 1 if sessions[0].made else max(SMALLEST_BATCH, -(-len(sessions) // BATCHES_A_FILE))
+            batches += [sessions[start : start + size] for start in range(0, len(sessions), size)]
+        return batches
 
     def charted(self) -> str:
         """The fingerprint of the largest session that a chart can show whole, or else of the shortest."""
-        longest = max(CHARTED_STEPS, min(entry.steps for entry in self.entries))
-        candidates = (entry for entry in self.entries if entry.steps <= longest)
-        return max(candidates, key=lambda entry: entry.characters).fingerprint
+        longest = max(CHARTED_STEPS, min(session.steps for session in self.sessions))
+        candidates = (session for session in self.sessions if session.steps <= longest)
+        return max(candidates, key=lambda session: session.characters).fingerprint
 
 
 def find_sources(paths: Sequence[str]) -> list[tuple[Path, str]]:
@@ -70,31 +93,32 @@ def _samples() -> dict[str, Path]:
     return {BUNDLED + log.name.split(".")[0]: log for log in sorted(bundled("traces").glob("*.jsonl.gz"))}
 
 
-def survey(found: Iterable[list[tuple[Entry, importers.Fingerprint]] | Skipped]) -> Corpus:
+def survey(found: Iterable[list[tuple[Session, importers.Fingerprint]] | Skipped]) -> Corpus:
     """The independent sessions among those that `read_log` found. Raises if there is none."""
-    corpus, sessions = Corpus(), []
+    corpus, read = Corpus(), []
     for result in found:
+        corpus.logs += 1
         if isinstance(result, Skipped):
             corpus.skipped.append(result)
         else:
-            sessions += result
-    sessions_by_length = sorted(sessions, key=lambda session: -session[0].steps)
-    prints = [print for _, print in sessions_by_length]
-    chosen = {sessions_by_length[place][0] for place in importers.independent(prints)}
-    for entry, print in sessions:
-        if entry.steps and entry in chosen:
-            corpus.entries.append(entry)
+            read += result
+    longest_first = sorted(read, key=lambda pair: -pair[0].steps)
+    fingerprints = [fingerprint for _, fingerprint in longest_first]
+    chosen = {longest_first[place][0] for place in importers.independent(fingerprints)}
+    for session, fingerprint in read:
+        if session.steps and session in chosen:
+            corpus.sessions.append(session)
         else:
-            reason: SkipReason = "sub-agent" if print.is_subagent else "fork" if entry.steps else "no steps"
-            corpus.skipped.append(Skipped(source=entry.source, reason=reason))
+            reason: SkipReason = "sub-agent" if fingerprint.is_subagent else "fork" if session.steps else "no steps"
+            corpus.skipped.append(Skipped(source=session.source, reason=reason))
     corpus.skipped.sort(key=lambda skip: skip.reason != "unreadable")
-    if not corpus.entries:
+    if not corpus.sessions:
         causes = [skip.detail or f"{skip.source}: {skip.reason}" for skip in corpus.skipped[:3]]
         raise InputError(f"there is no session to replay: {'; '.join(causes) or 'the logs are empty'}")
     return corpus
 
 
-def read_log(log: tuple[Path, str]) -> list[tuple[Entry, importers.Fingerprint]] | Skipped:
+def read_log(log: tuple[Path, str]) -> list[tuple[Session, importers.Fingerprint]] | Skipped:
     path, source = log
     try:
         return [_summary(trace, path, source, number) for number, trace in enumerate(importers.stream(path), 1)]
@@ -103,23 +127,53 @@ def read_log(log: tuple[Path, str]) -> list[tuple[Entry, importers.Fingerprint]]
         return Skipped(source=source, reason=reason, detail=redact(str(error).replace(str(path), source)))
 
 
-def read_batch(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Trace]]:
-    wanted = {entry.number: entry for entry in entries}
-    for number, trace in enumerate(importers.stream(entries[0].path), 1):
-        if entry := wanted.pop(number, None):
-            yield entry, trace
+def read_batch(sessions: Sequence[Session]) -> Iterator[tuple[Session, Trace]]:
+    if made := sessions[0].made:
+        yield sessions[0], made[1]
+        return
+    wanted = {session.number: session for session in sessions}
+    for number, trace in enumerate(importers.stream(sessions[0].path), 1):
+        if session := wanted.pop(number, None):
+            yield session, trace
         if not wanted:
             return
-    raise InputError(f"{entries[0].source} lost a session while the run was reading it")
+    raise InputError(f"{sessions[0].source} lost a session while the run was reading it")
 
 
-def entry_of(trace: Trace, path: Path, source: str, number: int = 1) -> Entry:
+def session_of(trace: Trace, path: Path | None = None, source: str = "", number: int = 1) -> Session:
     digest, characters = hashlib.sha256(), 0
     for event in trace.events:
         digest.update(f"{event.role}\0{event.plain_text}\0".encode())
         characters += len(event.plain_text)
     steps = sum(event.role == "assistant" and bool(event.plain_text.strip()) for event in trace.events)
-    return Entry(path, source, number, digest.hexdigest()[:16], steps, characters)
+    fingerprint = digest.hexdigest()[:16]
+    return Session(path or Path(), source or trace.source, number, fingerprint, steps, characters, damage_of(trace))
+
+
+def damage_of(trace: Trace) -> tuple[str, ...]:
+    """What its importer could not read."""
+    unplaced = (kind for kind in trace.skipped if not any(warning.startswith(kind) for warning in trace.warnings))
+    return (*trace.warnings, *(f"{kind} ({trace.skipped[kind]:,})" for kind in unplaced))
+
+
+def damage_sentence(source: str, damage: Sequence[str]) -> str:
+    return redact(f"Not all of {source} could be read: {'; '.join(damage)}")
+
+
+def info_of(session: Session, trace: Trace, parts: Sequence[Trace]) -> SessionInfo:
+    return SessionInfo(
+        source=session.source,
+        id=trace.id,
+        fingerprint=session.fingerprint,
+        format=trace.format,
+        repository=repository_of(trace),
+        steps=session.steps,
+        human_turns=sum(event.opens_turn for event in trace.events),
+        tokens=max((sum(event.tokens for event in part.events) for part in parts), default=0),
+        synthetic=trace.synthetic,
+        damaged=bool(session.damage),
+        damage=[redact(fault) for fault in session.damage],
+    )
 
 
 def repository_of(trace: Trace) -> str | None:
@@ -128,7 +182,35 @@ def repository_of(trace: Trace) -> str | None:
     return folder.rstrip("/").rpartition("/")[2] or None
 
 
-def _summary(trace: Trace, path: Path, source: str, number: int) -> tuple[Entry, importers.Fingerprint]:
-    entry, print = entry_of(trace, path, source, number), importers.fingerprint(trace)
-    keys = [key for place, key in enumerate(print.steps) if not place or not key % KEY_SAMPLE]
-    return entry, replace(print, steps=dict.fromkeys([*keys, int(entry.fingerprint, 16)], ()))
+def _summary(trace: Trace, path: Path, source: str, number: int) -> tuple[Session, importers.Fingerprint]:
+    session, fingerprint = session_of(trace, path, source, number), importers.fingerprint(trace)
+    keys = [key for place, key in enumerate(fingerprint.steps) if not place or not key % KEY_SAMPLE]
+    return session, replace(fingerprint, steps=dict.fromkeys([*keys, int(session.fingerprint, 16)], ()))
+
+
+def stretches(trace: Trace) -> list[Trace]:
+    """The trace without thinking, usage or media, cut wherever its harness emptied the context.
+
+    Each stretch is replayed from an empty context. Those in which the model never spoke are left out.
+    """
+    bare = [_bare(event) for event in trace.events]
+    kept = [bool(event.role == "tool" or event.calls or event.text.strip()) for event in bare]
+    events = tuple(event for event, keep in zip(bare, kept, strict=True) if keep)
+    place = [0, *accumulate(kept)]  # where each of the log's positions now is
+    parts = []
+    for start, end in pairwise(sorted({0, *trace.clears, len(bare)})):
+        compactions = tuple(
+            replace(compaction, index=place[compaction.index] - place[start], kept=tuple(map(_bare, compaction.kept)))
+            for compaction in trace.compactions
+            if start <= compaction.index < end
+        )
+        parts.append(replace(trace, events=events[place[start] : place[end]], compactions=compactions, clears=()))
+    return [part for part in parts if any(event.role == "assistant" for event in part.events)]
+
+
+def _bare(event: Event) -> Event:
+    if not (event.thinking or event.usage or event.blocks):
+        return event
+    has_media = any(block.kind == "media" for block in event.blocks)
+    text = f"{event.text}\n{MEDIA_NOTE}".lstrip("\n") if has_media else event.text
+    return replace(event, text=text, thinking="", usage=None, blocks=())

@@ -12,6 +12,7 @@ from ppe_eval.replay.plan import Plan
 from ppe_eval.replay.scoreboard import Scoreboard
 from ppe_eval.results.run import Cell, Guard, GuardOutcome, RunResults
 
+MOST_UNREAD = 0.1  # of the logs: with more, those that were read may not stand for the rest
 _MUST_MATCH = ("seed", "prefix")
 
 
@@ -22,7 +23,23 @@ def exit_code(results: RunResults) -> int:
     return 1 if "fail" in outcomes else 3 if "inconclusive" in outcomes else 0
 
 
-def check_floor(results: RunResults, board: Scoreboard, floor: float) -> Iterator[Guard]:
+def judge(
+    results: RunResults, board: Scoreboard, corpus: Corpus, floor: float | None, baseline: RunResults | None
+) -> list[Guard]:
+    """The outcome of each guard that was asked for."""
+    guards: list[Guard] = []
+    if floor is not None:
+        guards += _check_floor(results, board, floor)
+    if baseline:
+        guards += _check_baseline(results, board, baseline)
+    if (unread := len(corpus.unread)) > MOST_UNREAD * corpus.logs:
+        for guard in guards:
+            guard.outcome = "inconclusive"
+            guard.sentence += f" But {unread:,} of the {corpus.logs:,} logs were not read."
+    return guards
+
+
+def _check_floor(results: RunResults, board: Scoreboard, floor: float) -> Iterator[Guard]:
     for cell in _guarded(results):
         outcome: GuardOutcome
         if cell.rate is None or has_many_errors(board.sums[cell.suite, cell.budget, cell.strategy]):
@@ -38,7 +55,7 @@ def require_comparable(baseline: RunResults, plan: Plan, corpus: Corpus) -> None
     """Raise unless this run will score all that the baseline did, with the same probes."""
     settings, old = plan.settings, baseline.settings
     suites = {info.name: info.sha256 for info in plan.suite_infos()}
-    sessions = {entry.fingerprint for entry in corpus.entries}
+    sessions = {session.fingerprint for session in corpus.sessions}
     cells = [cell for cell in _guarded(baseline) if cell.probes]
     faults = [f"it has another --{name}" for name in _MUST_MATCH if getattr(settings, name) != getattr(old, name)]
     if bool(settings.model) != bool(old.model):
@@ -57,7 +74,7 @@ def require_comparable(baseline: RunResults, plan: Plan, corpus: Corpus) -> None
         raise InputError(f"--baseline cannot be compared with this run: {'; '.join(faults)}")
 
 
-def check_baseline(results: RunResults, board: Scoreboard, baseline: RunResults) -> Iterator[Guard]:
+def _check_baseline(results: RunResults, board: Scoreboard, baseline: RunResults) -> Iterator[Guard]:
     margin = results.settings.margin
     for old in (cell for cell in _guarded(baseline) if cell.probes):
         new = board.sums[old.suite, old.budget, old.strategy]

@@ -2,18 +2,26 @@
 
 import hashlib
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ppe_eval import __version__, strategies
 from ppe_eval.base.errors import InputError
 from ppe_eval.cost import PriceModel, price_model
 from ppe_eval.engine.engine import Engine
-from ppe_eval.replay.corpus import Corpus
-from ppe_eval.replay.prefix import Prefix, read_prefix
+from ppe_eval.replay.corpus import Corpus, Session
 from ppe_eval.replay.probes import Suite
+from ppe_eval.replay.rows import Row
+from ppe_eval.replay.stage import Prefix
 from ppe_eval.replay.suites import load_suites
-from ppe_eval.results.run import CELLS_IN_FULL, Evidence, Settings, StrategyInfo, SuiteInfo
+from ppe_eval.results.run import CELLS_IN_FULL, Evidence, Settings, StrategyInfo, SuiteInfo, alias
+from ppe_eval.trace.tokens import head
 
+RECORDED = "recorded"
+MAX_PREFIX_TOKENS = 2_000_000
+MAX_PREFIX_BYTES = 8_000_000
+_FILLER = "This line stands in for the harness's system prompt and tool definitions.\n"
 _SURE_FIT = 4_000  # tokens: not worth loading the tokenizer to check
 _PLAIN_OPTIONS = ("prefix", "price_model", "model", "writer", "base_url", "trials", "seed", "margin", "target")
 
@@ -25,6 +33,14 @@ class Plan:
     prefix: Prefix
     prices: PriceModel
     charted: str = ""  # the fingerprint of the session whose steps are kept
+
+    def suites_for(self, session: Session) -> dict[str, Suite]:
+        if session.made:
+            return {session.made[0]: self.suites[session.made[0]]}
+        return {name: suite for name, suite in self.suites.items() if not suite.has_own_traces}
+
+    def name_of(self, session: Session) -> str:
+        return alias(session.source) if self.settings.no_text else session.source
 
     def evidence(self, suite: Suite) -> Evidence:
         return "model" if self.settings.model and suite.planted else "in-context"
@@ -54,8 +70,8 @@ class Plan:
         for spec in self.settings.strategies:
             if file := strategies.describe(spec).file:
                 digest.update(file.read_bytes())
-        for entry in corpus.entries:
-            digest.update(f"{entry.source} {entry.fingerprint}".encode(errors="replace"))
+        for session in corpus.sessions:
+            digest.update(f"{session.source} {session.fingerprint}".encode(errors="replace"))
         return digest.hexdigest()[:16]
 
     def command(self) -> str:
@@ -67,12 +83,12 @@ class Plan:
         flags = ["--no-text"] * settings.no_text + ["--steps"] * settings.steps
         return shlex.join([*words, *self._options(_PLAIN_OPTIONS), *flags])
 
-    def show_command(self, source: str, number: int, suite: str, strategy: str, budget: int) -> str:
+    def show_command(self, session: Session, suite: str, row: Row) -> str:
         """The command that displays a step of this replay, up to the step's number."""
-        session = ["--session", str(number)] if number > 1 else []
-        words = ["ppe-eval", "show", source, *session, "--suite", suite, "--strategy", strategy]
+        number = ["--session", str(session.number)] if session.number > 1 else []
+        words = ["ppe-eval", "show", self.name_of(session), *number, "--suite", suite, "--strategy", row.strategy]
         options = self._options(("prefix", "seed", "writer", *["base_url"] * bool(self.settings.writer)))
-        return shlex.join([*words, "--budget", str(budget), *options, "--step"])
+        return shlex.join([*words, "--budget", str(row.budget), *options, "--step"])
 
     def _options(self, names: tuple[str, ...]) -> list[str]:
         values = {name: getattr(self.settings, name) for name in names}
@@ -80,9 +96,9 @@ class Plan:
         return [word for name, value in changed.items() for word in (f"--{name.replace('_', '-')}", str(value))]
 
 
-def make_plan(settings: Settings) -> Plan:
+def make_plan(settings: Settings, more_suites: Sequence[Suite] = ()) -> Plan:
     """Check all that can be checked before a log is read. Empty `strategies` and `reference` take their defaults."""
-    suites = load_suites(settings.suites, has_model=bool(settings.model))
+    suites = load_suites(settings.suites, has_model=bool(settings.model)) | {suite.name: suite for suite in more_suites}
     measures_length_alone = all(suite.has_own_traces for suite in suites.values())
     specs = strategies.expand(settings.strategies or (["full"] if measures_length_alone else strategies.DEFAULT))
     ranked = [spec for spec in specs if strategies.describe(spec).ranked]
@@ -100,3 +116,30 @@ def make_plan(settings: Settings) -> Plan:
 
 def _digest(suite: Suite) -> str:
     return hashlib.sha256(suite.model_dump_json().encode()).hexdigest()
+
+
+def read_prefix(given: str | None) -> Prefix:
+    """`recorded`, a number of tokens, or a text file. Without any, a replay is history only."""
+    if given is None:
+        return Prefix()
+    if given == RECORDED:
+        return Prefix(is_recorded=True)
+    if given.isdecimal():
+        if (tokens := int(given)) > MAX_PREFIX_TOKENS:
+            raise InputError(f"--prefix {tokens:,} is over the limit of {MAX_PREFIX_TOKENS:,} tokens")
+        return Prefix(head(_FILLER * (tokens // 8 + 1), tokens))
+    return Prefix(_read_text(Path(given)))
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_PREFIX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_PREFIX_BYTES // 10**6} MB")
+        text = path.read_text(encoding="utf-8-sig").strip()
+    except OSError as error:
+        raise InputError(f"--prefix {path}: {error.strerror}. Give `recorded`, a file or a number of tokens") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text") from error
+    if not text or "\0" in text:
+        raise InputError(f"{path}: {'not UTF-8 text' if text else 'the file is empty'}")
+    return text

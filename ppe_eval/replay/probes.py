@@ -1,4 +1,4 @@
-"""What a suite gives the runner: events with something planted in them, and probes to score on later requests."""
+"""What a suite gives the loop: events with something planted in them, and probes to score on later requests."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -67,7 +67,6 @@ class Probe:
     labels: Mapping[str, str] = field(default_factory=dict)  # more breakdowns, such as {"wording": "literal"}
     apart: bool = False  # shown by kind, and left out of the cell's totals: a changed or withdrawn rule
     question: str | None = None  # what a user then asks. The retriever and a model see this, never `text`
-    ask_first: bool = False  # score in context on a copy of the engine that was asked `question` (slower)
     checks: Sequence["Check"] = ()  # on a model's reply to `question`. Without any, no model is asked
     tools: tuple[dict[str, Any], ...] = ()  # offered to that model, besides the engine's own
     example: "Outcome | None" = None  # a reply that passes the checks

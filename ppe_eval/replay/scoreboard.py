@@ -10,12 +10,11 @@ from ppe_eval import __version__
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact_all
 from ppe_eval.replay.cells import CellSum
-from ppe_eval.replay.comparisons import compare_family, has_many_errors
-from ppe_eval.replay.headlines import headline
+from ppe_eval.replay.comparisons import compare_family, has_many_errors, headline
 from ppe_eval.replay.plan import Plan
 from ppe_eval.replay.probes import Suite
+from ppe_eval.replay.rows import SessionRows
 from ppe_eval.replay.stage import CATALOGUE_SHARE
-from ppe_eval.replay.tally import SessionTally
 from ppe_eval.results.run import (
     MAX_FAILURES_LISTED,
     MAX_SESSIONS_LISTED,
@@ -31,6 +30,8 @@ from ppe_eval.trace.tokens import TOKENIZER
 
 
 class Scoreboard:
+    """The sums of a run so far, from which its results are made."""
+
     def __init__(self, plan: Plan, skipped: list[Skipped]) -> None:
         self._plan = plan
         settings, failures = plan.settings, plan.listed(MAX_FAILURES_LISTED)
@@ -50,21 +51,21 @@ class Scoreboard:
         self._misfits: dict[tuple[str | None, int | None], Skipped] = {}
         self._skip(skipped)
 
-    def add(self, tally: SessionTally) -> None:
-        info, place = tally.info, len(self.fingerprints)
+    def add(self, session: SessionRows) -> None:
+        info, place = session.info, len(self.fingerprints)
         self.fingerprints.append(info.fingerprint)
         self._repositories.append(info.repository and sys.intern(info.repository))
-        self._without_prefix += not tally.has_prefix
+        self._without_prefix += not session.has_prefix
         self._damaged += info.damaged
         if place < MAX_SESSIONS_LISTED:
             self._sessions.append(info)
-        for cell in tally.cells:
-            self.sums[cell.suite, cell.budget, cell.strategy].add(place, cell, info.human_turns <= 1)
-            self._any_outgrew |= cell.outgrew
+        for row in session.rows:
+            self.sums[row.suite, row.budget, row.strategy].add(place, row, info.human_turns <= 1)
+            self._any_outgrew |= row.outgrew
             if info.synthetic:
-                self._synthetic_suites.add(cell.suite)
-        self._skip(tally.skipped)
-        self._misfits.update(((skip.suite, skip.budget), skip) for skip in tally.skipped)
+                self._synthetic_suites.add(row.suite)
+        self._skip(session.skipped)
+        self._misfits.update(((skip.suite, skip.budget), skip) for skip in session.skipped)
 
     def _skip(self, skipped: list[Skipped]) -> None:
         self._skipped_counts.update(skip.reason for skip in skipped)

@@ -11,12 +11,11 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact
 from ppe_eval.context.protocols import Writer
 from ppe_eval.cost import CostMeter
-from ppe_eval.replay.clean import stretches
-from ppe_eval.replay.corpus import entry_of, locate
-from ppe_eval.replay.prefix import Prefix, read_prefix
+from ppe_eval.replay.corpus import damage_of, damage_sentence, locate, session_of, stretches
+from ppe_eval.replay.plan import read_prefix
 from ppe_eval.replay.probes import PASSING, Request, Script, Suite
-from ppe_eval.replay.series import total_usd
-from ppe_eval.replay.stage import Stage, follows_harness, stages
+from ppe_eval.replay.rows import total_usd
+from ppe_eval.replay.stage import Prefix, Stage, follows_harness, stages_of
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.results.run import Settings
 from ppe_eval.results.step import ProbeState, Shown, StepView
@@ -50,14 +49,17 @@ class Viewer:
         trace = raw if raw.synthetic else without_secrets(raw)
         prefix = read_prefix(settings.prefix)
         prefix = Prefix(redact(prefix.system), is_recorded=prefix.is_recorded)
-        staged = list(stages(suite, stretches(trace), prefix, settings.seed, entry_of(raw, Path(), "").fingerprint))
+        staged = stages_of(suite, stretches(trace), prefix, settings.seed, session_of(raw).fingerprint)
         steps = staged[-1].next_step - 1 if staged else 0
         if not 1 <= (step := step or steps) <= steps:
             raise InputError(f"{settings.traces[0]} has {steps:,} steps to show, so there is no step {step or 1:,}")
         with ExitStack() as stack:
             stage = next(stage for stage in staged if step < stage.next_step)
             view = self._replay(stage, step, steps, self._writer(stack))
-        view.notes += [_REDACTED] * (trace.events != raw.events)
+        if damage := damage_of(raw):
+            view.notes.append(damage_sentence(settings.traces[0], damage))
+        if trace.events != raw.events:
+            view.notes.append(_REDACTED)
         return view
 
     def _trace(self, suite: Suite) -> Trace:
@@ -74,9 +76,9 @@ class Viewer:
         if not self.settings.writer:
             return None
         from ppe_eval.models import Limits
-        from ppe_eval.replay.model import ModelLevel
+        from ppe_eval.replay.model.run_models import RunModels
 
-        return stack.enter_context(ModelLevel(self.settings, Limits())).writer
+        return stack.enter_context(RunModels(self.settings, Limits())).writer
 
     def _replay(self, stage: Stage, step: int, steps: int, writer: Writer | None) -> StepView:
         settings = self.settings
@@ -122,7 +124,9 @@ def _one_log(source: str) -> Path:
 def _probe_states(stage: Stage, step: int, before: Request | None, request: Request) -> Iterator[ProbeState]:
     """Those scored at this step, and those scored later that this step lost."""
     for scored_at, probes in sorted(stage.probes.items()):
-        for probe in probes if scored_at >= step else ():
+        if scored_at < step:
+            continue
+        for probe in probes:
             if (arrival := stage.arrival(probe)) > step:
                 continue
             found = probe.score(request)

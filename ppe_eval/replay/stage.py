@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from random import Random
@@ -13,7 +14,6 @@ from ppe_eval.context.context import FRAME_TOKENS, definition_tokens
 from ppe_eval.context.protocols import Strategy, Writer
 from ppe_eval.engine.engine import Engine
 from ppe_eval.engine.recall import result_tokens
-from ppe_eval.replay.prefix import Prefix
 from ppe_eval.replay.probes import Probe, Readings, Script, Suite
 from ppe_eval.store.hits import Hit
 from ppe_eval.strategies import make_strategy
@@ -25,8 +25,23 @@ CATALOGUE_SHARE = 0.75  # of the budget: the most that a suite's tools may take 
 LONGEST_QUOTE = 400
 
 
+@dataclass(frozen=True)
+class Prefix:
+    """The system prompt and tools that stand before a replayed history."""
+
+    system: str = ""
+    tools: tuple[dict[str, Any], ...] = ()
+    is_recorded: bool = False
+
+    def of(self, trace: Trace) -> "Prefix":
+        return Prefix(trace.system or "", trace.tools) if self.is_recorded else self
+
+    def __bool__(self) -> bool:
+        return bool(self.system or self.tools)
+
+
 class Stage:
-    """Steps are a session's requests, counted from 1 through all of its stages."""
+    """One script, ready for any strategy. Steps are a session's requests, counted from 1 through all of its stages."""
 
     def __init__(self, script: Script, trace: Trace, prefix: Prefix, first_step: int) -> None:
         self.script = script
@@ -57,6 +72,11 @@ class Stage:
     @property
     def _system(self) -> str:
         return "\n\n".join(filter(None, [self.prefix.system, self.script.system]))
+
+    @property
+    def hides_a_summary(self) -> bool:
+        """Whether the harness compacted, and its log does not say to what."""
+        return any(one.summary is None and 0 < one.index <= self.positions[-1] for one in self.trace.compactions)
 
     def age(self, probe: Probe) -> int:
         """The tokens of history between a probe's source and the probe."""
@@ -123,15 +143,13 @@ class Stage:
         return {probe: text[:LONGEST_QUOTE] for probe, text in zip(self.script.probes, texts, strict=True)}
 
 
-def stages(suite: Suite, parts: Sequence[Trace], prefix: Prefix, seed: int, fingerprint: str) -> Iterator[Stage]:
+def stages_of(suite: Suite, parts: Sequence[Trace], prefix: Prefix, seed: int, fingerprint: str) -> list[Stage]:
     """A session's stages under a suite. They depend on its content and the seed, and on nothing else."""
-    random = Random(f"{seed} {suite.name} {fingerprint}")
-    step = 1
+    random, stages = Random(f"{seed} {suite.name} {fingerprint}"), list[Stage]()
     for part in parts:
         for script in suite.plant(part, random):
-            stage = Stage(script, part, prefix.of(part), step)
-            step = stage.next_step
-            yield stage
+            stages.append(Stage(script, part, prefix.of(part), stages[-1].next_step if stages else 1))
+    return stages
 
 
 def follows_harness(strategy: Strategy) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.results.files import RESULTS_FILE, read_document, read_results
+from ppe_eval.results.json_file import RESULTS_FILE, read_document, read_results
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ppe_eval.replay.headlines import headline
+from ppe_eval.replay.comparisons import headline
 from ppe_eval.results.run import Cell, Comparison
 
 PLACE = {"suite": "constraints", "budget": 32_000}

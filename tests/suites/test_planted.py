@@ -9,8 +9,8 @@ from ppe_eval.base.files import bundled
 from ppe_eval.importers import load
 from ppe_eval.replay.probes import PASSING, Request
 from ppe_eval.replay.suites import load_suite
-from ppe_eval.replay.suites.checklist_state import score_item
-from ppe_eval.replay.suites.presence import Statements
+from ppe_eval.replay.suites.checklist import score_item
+from ppe_eval.replay.suites.planting import Statements
 from ppe_eval.trace.prompt import Message, Prompt
 
 PLANTED = ["constraints", "checklist", "recall"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.gate.results import JUNIT_FILE
-from ppe_eval.results.files import RESULTS_FILE
+from ppe_eval.results.json_file import RESULTS_FILE
 
 MAX_FILE_BYTES = 20_000_000
 MAX_FILES = 50_000

@@ -15,7 +15,7 @@ KINDS = {
     "recall": "ppe_eval.replay.suites.recall:RecallSuite",
     "next-action": "ppe_eval.replay.suites.next_action:NextActionSuite",
     "tools": "ppe_eval.replay.suites.tools:ToolsSuite",
-    "rot": "ppe_eval.replay.model.rot:RotSuite",
+    "rot": "ppe_eval.replay.suites.rot:RotSuite",
 }
 
 

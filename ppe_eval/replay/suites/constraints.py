@@ -11,8 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from ppe_eval.base.yaml import Strict
 from ppe_eval.checks import Check, Outcome, run_checks
 from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
-from ppe_eval.replay.suites.planting import Planter, Spot, Woven
-from ppe_eval.replay.suites.presence import Statements
+from ppe_eval.replay.suites.planting import Planter, Spot, Statements, Woven
 from ppe_eval.trace.session import Trace
 
 Placement = Literal["turn", "buried", "pasted", "refusal", "prefix"]

@@ -38,7 +38,7 @@ _FILE = re.compile(
 )
 
 
-def lines_of(text: str) -> list[str]:
+def bare_lines(text: str) -> list[str]:
     """The lines that are not blank, without their margins."""
     return list(filter(None, map(str.strip, _MARGIN.sub("", _unescaped(text)).split("\n"))))
 
@@ -53,7 +53,7 @@ def quotes_needed(call: ToolCall) -> Iterator[list[Lines]]:
     """For each text that the call must repeat exactly, the runs of lines to look for."""
     old_texts = [text for key, text in _arguments(call.arguments) if key in _OLD_TEXT_KEYS]
     for text in old_texts or _patch_contexts(call.plain_text):
-        lines = lines_of(text)
+        lines = bare_lines(text)
         runs = _runs(lines, min(len(lines), RUN_LINES)) if lines else ()
         yield [run for run in dict.fromkeys(runs) if _is_distinctive(run)]
 
@@ -116,7 +116,9 @@ def _patch_contexts(text: str) -> Iterator[str]:
     """The text that each hunk of a patch expects to find."""
     hunk: list[str] = []
     updating = False
-    for line in _unescaped(text).split("\n") if _PATCH_START in text else ():
+    if _PATCH_START not in text:
+        return
+    for line in _unescaped(text).split("\n"):
         if line.startswith(("*** ", "@@")):
             yield "\n".join(hunk)
             hunk = []

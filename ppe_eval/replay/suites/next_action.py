@@ -6,7 +6,7 @@ from random import Random
 from typing import ClassVar
 
 from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
-from ppe_eval.replay.suites.needs import Lines, lines_of, names_in, names_needed, quotes_needed, runs_in
+from ppe_eval.replay.suites.needs import Lines, bare_lines, names_in, names_needed, quotes_needed, runs_in
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Trace
 
@@ -45,7 +45,7 @@ def _reader(runs: set[Lines], names: set[str]) -> Reader:
 
     def read(text: str) -> frozenset[Need]:
         if text not in known:
-            lines = lines_of(text) if runs else []
+            lines = bare_lines(text) if runs else []
             held_runs = () if quoted_lines.isdisjoint(lines) else runs.intersection(runs_in(lines))
             known[text] = frozenset([*held_runs, *names.intersection(names_in(text))])
         return known[text]

@@ -1,11 +1,14 @@
-"""Weaves planted text into a session, at places where it could really have been said."""
+"""Weaves text into a session, at places where it could really have been said, and finds it again in a request."""
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from random import Random
 
+from ppe_eval.replay.probes import Found, Request
 from ppe_eval.text.actions import action_of
+from ppe_eval.text.survival import survival
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.session import Trace
 
@@ -134,3 +137,31 @@ class Woven:
         last = len(self._requests) if end is None else bisect_right(self._requests, end)
         points = ((n + self._random.random()) / count for n in range(count))
         return sorted({self._requests[first + int(point * (last - first))] for point in points if last > first})
+
+
+class Statements:
+    """All the statements planted in one script, so that each message is searched once for the lot."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        planted = tuple(texts)
+        self._read = lambda text: {statement for statement in planted if statement in text}
+
+    def find(self, request: Request, statement: str, holding: str = "") -> Found:
+        """A rewording counts only in text that a strategy wrote, and only if it still has `holding`."""
+        if any(statement in found for found in request.scan(self._read)):
+            return "verbatim"
+        for message in request.prompt.messages:
+            if message.ref is None and holding in message.event.text:
+                if (key := ("survival", statement)) not in message.memo:
+                    message.memo[key] = survival(statement, message.event.text)
+                verdict, sentence = message.memo[key]
+                if verdict != "not found" and holding in sentence:
+                    return "verbatim" if verdict == "verbatim" else "reworded"
+        return "not found"
+
+    def find_newer(self, request: Request, old: str, new: str, values: tuple[str, str] = ("", "")) -> Found:
+        """Like `find` for `new`, but `stale` if only the statement that it replaced is there."""
+        found = self.find(request, new, values[1])
+        if found == "not found" and self.find(request, old, values[0]) != "not found":
+            return "stale"
+        return found

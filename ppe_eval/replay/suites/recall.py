@@ -10,8 +10,7 @@ from pydantic import Field, PositiveInt, model_validator
 from ppe_eval.base.yaml import Strict
 from ppe_eval.checks import Check, Outcome
 from ppe_eval.replay.probes import Probe, Script, Suite
-from ppe_eval.replay.suites.planting import Planter, Spot, Woven
-from ppe_eval.replay.suites.presence import Statements
+from ppe_eval.replay.suites.planting import Planter, Spot, Statements, Woven
 from ppe_eval.trace.session import Trace
 
 

@@ -1,19 +1,82 @@
-"""A run that sends nothing, to tell beforehand what the real one will send, where, and at what price."""
+"""The models of one run under one account, and a rehearsal that tells beforehand what will be sent to them."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Self
 
 from pydantic import BaseModel
 
 from ppe_eval.context.protocols import SummaryJob, Writer
 from ppe_eval.context.writers.extractive import ExtractiveWriter
 from ppe_eval.context.writers.model import ModelWriter, SummaryError
-from ppe_eval.models import Client, Limits
+from ppe_eval.jobs.workers import Workers
+from ppe_eval.models import Account, Client, Limits, connect
 from ppe_eval.models.dry import DryClient, Estimate
-from ppe_eval.replay.model.level import ModelLevel
+from ppe_eval.replay.model.examiner import ModelExaminer
 from ppe_eval.results.run import Settings
 from ppe_eval.stats import ALPHA, detectable_effect
+from ppe_eval.trace.secrets import without_secrets
 from ppe_eval.trace.session import Trace
 
+_ADVICE = {"cut off": " (raise --max-output)", "timed out": " (raise --timeout, or lower --concurrency)"}
 
-class Plan(BaseModel):
+
+class RunModels:
+    def __init__(self, settings: Settings, limits: Limits) -> None:
+        self.settings = settings
+        self.account = Account(limits)
+        self.examiner = ModelExaminer(self._connect(settings.model), settings.trials) if settings.model else None
+        self._writer = ModelWriter(self._connect(settings.writer)) if settings.writer else None
+
+    @property
+    def writer(self) -> Writer | None:
+        return self._writer
+
+    @property
+    def workers(self) -> Workers:
+        """A session waits for each of its summaries, so with a writer several sessions are replayed at once."""
+        return Workers(self.account, self.account.limits.concurrency if self._writer else 1)
+
+    def _connect(self, name: str, need_key: bool = True) -> Client:
+        return connect(name, self.settings.base_url, self.account, need_key=need_key)
+
+    def begin(self, trace: Trace) -> Trace:
+        """The trace without its secrets. They go before any strategy runs: half a key would not be recognised."""
+        return trace if trace.synthetic else without_secrets(trace)
+
+    @property
+    def usage(self) -> dict[str, int]:
+        return {"calls": self.account.calls, **asdict(self.account.usage)}
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.account.cost_usd
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.examiner and (errors := self.examiner.errors):
+            notes.append(f"Errors, counted as neither passes nor failures: {_causes(errors)}.")
+        outcomes = self._writer.outcomes if self._writer else Counter()
+        if failed := Counter({error: count for error, count in outcomes.items() if error}):
+            count = f"{failed.total():,} of the writer's {outcomes.total():,} summaries failed"
+            notes.append(f"{count}, and each strategy's fallback took over: {_causes(failed)}.")
+        return notes
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.account.shutdown()
+
+
+def _causes(errors: Counter[str]) -> str:
+    """Only each error's kind: the rest is the server's words, which can quote a log."""
+    kinds = Counter(error.partition(":")[0] for error in errors.elements())
+    return ", ".join(f"{count:,} {kind}{_ADVICE.get(kind, '')}" for kind, count in sorted(kinds.items()))
+
+
+class DryRun(BaseModel):
     dry_run: bool = True
     calls: int
     tokens: int
@@ -24,7 +87,9 @@ class Plan(BaseModel):
     sentences: list[str]
 
 
-class Rehearsal(ModelLevel):
+class Rehearsal(RunModels):
+    """Stands in for the models and sends nothing, to count what the real run will send, and its price."""
+
     def __init__(self, settings: Settings, limits: Limits, need_key: bool = True) -> None:
         self._need_key = need_key
         self._clients: list[DryClient] = []
@@ -43,7 +108,7 @@ class Rehearsal(ModelLevel):
         self._probes_before.append(self.examiner.probes if self.examiner else len(self._probes_before))
         return super().begin(trace)
 
-    def plan(self) -> Plan:
+    def dry_run(self) -> DryRun:
         self.account.cache.close()
         estimates = [client.estimate for client in self._clients]
         costs = [estimate.cost_usd for estimate in estimates]
@@ -54,7 +119,7 @@ class Rehearsal(ModelLevel):
         sentences += [self._limit_sentence(estimates), _effect_sentence(sessions, effect)]
         if self.examiner:
             sentences.insert(-2, "Each recall or tool search that the model asks for adds a call.")
-        return Plan(
+        return DryRun(
             calls=sum(estimate.calls for estimate in estimates),
             tokens=sum(estimate.tokens for estimate in estimates),
             cost_usd=None if None in costs else sum(cost or 0.0 for cost in costs),

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt, model_validator
 from ppe_eval.base.yaml import Strict
 from ppe_eval.checks import Check, Outcome
 from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
-from ppe_eval.replay.suites.presence import Statements
+from ppe_eval.replay.suites.planting import Statements
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.session import Trace
 from ppe_eval.trace.tokens import count_tokens, head
