@@ -54,10 +54,9 @@ def command(
     """
     from rich.console import Console
 
-    from ppe_eval.audit.discovery import usual_logs
     from ppe_eval.audit.job import Choice, audit
     from ppe_eval.base.files import make_folder
-    from ppe_eval.importers import find_logs
+    from ppe_eval.importers import find_logs, usual_logs
     from ppe_eval.jobs.folder import require_free_or_same
     from ppe_eval.report.audit import print_audit, write_audit
     from ppe_eval.report.progress import StderrDisplay

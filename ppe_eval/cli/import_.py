@@ -28,16 +28,17 @@ def command(as_json: bool, **options: Any) -> None:
     from rich.console import Console
     from rich.progress import track
 
+    from ppe_eval.importers import ReadReport
     from ppe_eval.importers.exporting import Import, run_import
-    from ppe_eval.report.imports import print_import, problem_lines
+    from ppe_eval.report.imports import print_import, warn
 
-    errors = Console(stderr=True)
+    errors, report = Console(stderr=True), ReadReport()
     document = run_import(
         Import(**options),
+        report,
         lambda logs: track(logs, "Importing", console=errors, transient=True, disable=not errors.is_terminal),
     )
-    for line in problem_lines(document):
-        click.echo(line, err=True)
+    warn(report)
     if as_json:
         print_json(document)
     else:

@@ -42,6 +42,9 @@ class Commands(click.Group):
             raise Failure(str(error), error.exit_code) from error
         except (KeyboardInterrupt, click.Abort) as error:
             raise Failure("interrupted", PpeError.exit_code) from error
+        except MemoryError as error:  # reported without importing anything, which could fail in the same way
+            print("Error: could not finish: out of memory", file=sys.stderr)
+            raise click.exceptions.Exit(PpeError.exit_code) from error
         except Exception as error:
             if os.environ.get("PPE_EVAL_DEBUG"):
                 raise

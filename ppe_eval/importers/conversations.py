@@ -69,7 +69,7 @@ def _is_reply(message: Any) -> bool:
     return role == "assistant" if role else not (string(dig(message, "type")) or "_output").endswith("_output")
 
 
-class Thread:
+class RequestThread:
     """Requests that each repeat the one before, joined into one conversation."""
 
     def __init__(self) -> None:
@@ -89,13 +89,13 @@ class Thread:
         self._sent, self._was_answered = sent, bool(exchange.replies)
 
 
-def join(threads: list[Thread], exchange: Conversation) -> Thread:
+def join(threads: list[RequestThread], exchange: Conversation) -> RequestThread:
     """Add a request to the most recent thread that it continues, or to a new one, which then stands last."""
     sent = [_gist(message) for message in exchange.messages]
     thread = next((thread for thread in reversed(threads[-_OPEN_THREADS:]) if thread.continues_in(sent)), None)
     if thread:
         threads.remove(thread)
-    threads.append(thread := thread or Thread())
+    threads.append(thread := thread or RequestThread())
     thread.add(exchange, sent)
     return thread
 
@@ -109,7 +109,7 @@ def _gist(message: Any) -> int:
 def find_conversations(records: Iterator[Any], damage: Damage) -> Iterator[Conversation]:
     """Each wrapped list is a conversation, and all the bare messages together are one."""
     bare: list[Any] = []
-    threads: list[Thread] = []
+    threads: list[RequestThread] = []
     for record in records:
         conversation = unwrap(record)
         if conversation is None:

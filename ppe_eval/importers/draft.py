@@ -8,7 +8,7 @@ from typing import Any
 
 from ppe_eval.importers.damage import Damage
 from ppe_eval.importers.limits import check_nesting
-from ppe_eval.importers.values import Record, as_text, decoded, objects, string, timestamp, tool_call
+from ppe_eval.importers.values import BAD_USAGE, Record, as_text, decoded, objects, string, timestamp, tool_call
 from ppe_eval.trace.events import Event, ToolCall, Usage
 from ppe_eval.trace.session import Compaction, Counts, Trace
 
@@ -38,7 +38,7 @@ class Reply:
 
     def event(self) -> Event:
         text, thinking = ("\n\n".join(filter(None, map(as_text, parts))) for parts in (self.texts, self.thoughts))
-        facts: Record = {"at": self.at, "usage": self.usage, "model": string(self.model), "id": string(self.id)}
+        facts: Record = {"at": self.at, "usage": _known(self.usage), "model": string(self.model), "id": string(self.id)}
         return Event("assistant", text, tuple(self.calls), thinking=thinking, **facts)
 
 
@@ -47,7 +47,7 @@ class Fold:
     """A recorded compaction."""
 
     summary: str | None = None
-    kept: list["Entry"] = field(default_factory=list)  # earlier entries of the draft
+    kept: list["DraftEntry"] = field(default_factory=list)  # earlier entries of the draft
     restated: list[Event] = field(default_factory=list)  # kept messages that the log spells out again
     trigger: str | None = None
     tokens_before: int | None = None
@@ -58,11 +58,11 @@ class Fold:
         return Compaction(index, as_text(self.summary) or None, kept, string(self.trigger), self.tokens_before or None)
 
 
-class Clear:
+class ContextCleared:
     """The harness emptied the context."""
 
 
-Entry = Event | Reply | Fold | Clear
+DraftEntry = Event | Reply | Fold | ContextCleared
 
 
 @dataclass
@@ -75,9 +75,9 @@ class Draft:
     version: Any = None
     parent: Any = None
     is_subagent: bool = False
-    other_usage: Usage = field(default_factory=Usage)  # what the log gives for no one call
+    total_usage: Usage | None = None  # for a log that gives the session's usage, and not each call's
     at: Any = None  # the time of the record being read, as the log writes it
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[DraftEntry] = field(default_factory=list)
     abandoned: set[int] = field(default_factory=set)  # entries that count, but are no part of the history
     copied: set[int] = field(default_factory=set)  # entries that are history, but do not count
     warnings: list[str] = field(default_factory=list)
@@ -151,7 +151,7 @@ class Draft:
         """A call that the latest reply wrote as text, and so has no id."""
         return tool_call(f"call_{len(self.entries)}", name, arguments)
 
-    def entries_at(self, places: Iterable[int]) -> list[Entry]:
+    def entries_at(self, places: Iterable[int]) -> list[DraftEntry]:
         return [self.entries[place] for place in places]
 
     def reply(self, **facts: Any) -> Reply:
@@ -174,6 +174,9 @@ class Draft:
         events, compactions, clears = self._history()
         tools = objects(decoded(self.tools))
         check_nesting(tools)
+        usages = [self.total_usage, *(entry.usage for entry in self.entries if isinstance(entry, Reply))]
+        if bad := sum(usage is BAD_USAGE for usage in usages):
+            self.warnings.append(f"a null, negative or non-numeric token count in {bad} call(s): their cost is unknown")
         trace = Trace(
             id=string(self.id) or "-".join(filter(None, [string(self.label), _digest(events)])),
             source="",
@@ -205,19 +208,21 @@ class Draft:
                 events[id(entry)] = entry.event()
             elif isinstance(entry, Fold):
                 compactions.append(entry.compaction(len(events), events))
-            elif isinstance(entry, Clear) and events:
+            elif isinstance(entry, ContextCleared) and events:
                 clears.append(len(events))
         return list(events.values()), compactions, clears
 
     def _counts(self) -> Counts:
         entries = [entry for position, entry in enumerate(self.entries) if position not in self.copied]
         replies = [entry for entry in entries if isinstance(entry, Reply)]
+        total = _known(self.total_usage)
         return Counts(
             human_turns=sum(isinstance(entry, Event) and entry.opens_turn for entry in entries),
             model_calls=sum(reply.model_calls for reply in replies),
             tool_calls=sum(len(reply.calls) - reply.implied_calls for reply in replies),
             recorded_compactions=sum(isinstance(entry, Fold) for entry in entries),
-            usage=sum((reply.usage for reply in replies if reply.usage), self.other_usage),
+            usage=total or sum((reply.usage for reply in replies if reply.usage), Usage()),
+            calls_without_usage=0 if total else sum(reply.model_calls for reply in replies if not _known(reply.usage)),
         )
 
 
@@ -228,6 +233,10 @@ def each_document(documents: Iterable[Any], read_one: Callable[[Record], Draft])
         with draft.damage:
             draft = read_one(document)
         yield draft
+
+
+def _known(usage: Usage | None) -> Usage | None:
+    return None if usage is BAD_USAGE else usage
 
 
 def _digest(events: list[Event]) -> str:

@@ -6,18 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import make_folder, make_private_folder
 from ppe_eval.base.redact import redact_all, redact_data
-from ppe_eval.importers.finding import find_logs
+from ppe_eval.importers.discovery import find_logs
 from ppe_eval.importers.forks import Fingerprint, fingerprint, own_counts, totals
-from ppe_eval.importers.loading import stream
-from ppe_eval.importers.recognise import check_format
-from ppe_eval.importers.records import NotALog
-from ppe_eval.importers.summary import describe, describe_counts
+from ppe_eval.importers.log_format import format_named
+from ppe_eval.importers.reporting import ReadReport, describe, describe_counts
 from ppe_eval.importers.table_row import open_table
 from ppe_eval.importers.tables import HUB
 from ppe_eval.importers.values import Record
@@ -33,6 +32,8 @@ _ERRORS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Import:
+    """The options of `ppe-eval import`."""
+
     paths: tuple[str, ...]
     out: Path | None = None
     parquet: Path | None = None
@@ -47,7 +48,8 @@ class Import:
 
     def sources(self) -> list[Path | str]:
         """The logs and Hub datasets to read."""
-        check_format(self.format)
+        if self.format is not None:
+            format_named(self.format)
         names = [path if path.startswith(HUB) else HUB + path for path in self.paths if self._is_on_hub(path)]
         logs = {log.resolve(): log for path in self.paths if not self._is_on_hub(path) for log in self._logs(path)}
         if self.parquet and self.parquet.resolve() in logs:
@@ -71,64 +73,52 @@ class Import:
         return logs
 
 
-@dataclass
-class _Findings:
-    rows: list[Record] = field(default_factory=list)
-    prints: list[Fingerprint] = field(default_factory=list)
-    errors: list[Record] = field(default_factory=list)
-    ignored: list[Record] = field(default_factory=list)
-
-
-def run_import(job: Import, track: Callable[[list[Path | str]], Iterable[Path | str]] = iter) -> Record:
+def run_import(
+    job: Import, report: ReadReport, track: Callable[[list[Path | str]], Iterable[Path | str]] = iter
+) -> Record:
     """Import everything, and return the document that `--json` prints."""
-    sources, found = job.sources(), _Findings()
+    sources = job.sources()
+    rows, prints = [], []
     with ExitStack() as stack:
-        writer = _Writer(job, sources, stack)
-        for trace in _sessions(job, track(sources), found):
-            found.rows.append({**describe(trace), "trace": str(writer.write(trace))})
-            found.prints.append(fingerprint(trace))
-            if len(found.rows) == job.limit:
-                break
-        if not found.rows:
-            raise _nothing_imported(found)
-    document: Record = redact_data(_document(job, found))
+        writer = _TraceWriter(job, sources, stack)
+        for trace in islice(_sessions(job, track(sources), report), job.limit):
+            rows.append({**describe(trace), "trace": str(writer.write(trace))})
+            prints.append(fingerprint(trace))
+    if not rows:
+        raise _nothing_imported(report)
+    document: Record = redact_data({**_document(job, rows, prints), **report.document()})
     return document
 
 
-def _sessions(job: Import, sources: Iterable[Path | str], found: _Findings) -> Iterator[Trace]:
+def _sessions(job: Import, sources: Iterable[Path | str], report: ReadReport) -> Iterator[Trace]:
     for source in sources:
-        try:
-            yield from stream(source, job.format, job.split, job.column)
-        except InputError as error:
-            unasked = isinstance(error, NotALog) and str(source) not in job.paths
-            reason = str(error).removeprefix(f"{source}: ")
-            (found.ignored if unasked else found.errors).append({"source": str(source), "reason": reason})
+        yield from report.read(source, format=job.format, split=job.split, column=job.column)
+        if str(source) in job.paths and str(source) in report.ignored:  # it was asked for by name
+            report.errors[str(source)] = report.ignored.pop(str(source))
 
 
-def _nothing_imported(found: _Findings) -> InputError:
-    faults = [f"{fault['source']}: {fault['reason']}" for fault in found.errors + found.ignored]
+def _nothing_imported(report: ReadReport) -> InputError:
+    faults = [f"{source}: {reason}" for source, reason in (report.errors | report.ignored).items()]
     more = [f"and {len(faults) - _ERRORS_SHOWN} more"] if len(faults) > _ERRORS_SHOWN else []
     return InputError("\n".join(redact_all(faults[:_ERRORS_SHOWN] + more)) or "no logs to import")
 
 
-def _document(job: Import, found: _Findings) -> Record:
+def _document(job: Import, rows: list[Record], prints: list[Fingerprint]) -> Record:
     children: dict[str | None, list[str]] = {}
-    for session in found.prints:
+    for session in prints:
         children.setdefault(session.parent if session.is_subagent else None, []).append(session.id)
-    for row, own in zip(found.rows, own_counts(found.prints), strict=True):
+    for row, own in zip(rows, own_counts(prints), strict=True):
         row["inherited_model_calls"] = row["model_calls"] - own.model_calls
         row["subagents"] = children.get(row["id"], [])
     return {
         "out": str(job.folder),
         "parquet": job.parquet and str(job.parquet),
-        "sessions": found.rows,
-        "totals": {"sessions": len(found.rows), **describe_counts(totals(found.prints))},
-        "errors": found.errors,
-        "ignored": found.ignored,
+        "sessions": rows,
+        "totals": {"sessions": len(rows), **describe_counts(totals(prints))},
     }
 
 
-class _Writer:
+class _TraceWriter:
     """Makes its folder and table only once there is a session to put in them."""
 
     def __init__(self, job: Import, sources: list[Path | str], stack: ExitStack) -> None:

@@ -1,14 +1,19 @@
 """Tells which sessions share history, from fingerprints small enough to keep for every session."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import add, attrgetter
+from typing import Any
 
 from ppe_eval.trace.events import Event, Usage
-from ppe_eval.trace.session import Counts, Trace
+from ppe_eval.trace.session import Counts, SideCall, Trace, side_call_counts
 
 Tally = tuple[int, ...]  # the numbers of a `Counts`, flat
+_PLAIN = ("human_turns", "model_calls", "tool_calls", "recorded_compactions", "calls_without_usage", "side_calls")
+_TOKENS = ("input", "cache_read", "cache_write", "output", "cache_write_long")
+_PLAIN_COUNTS, _TOKEN_COUNTS = attrgetter(*_PLAIN), attrgetter(*_TOKENS)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,14 @@ def copied_replies(trace: Trace, keys: set[int]) -> set[int]:
     return {place for place, event in replies if is_whole_copy or reply_key(event) in keys}
 
 
+def own_side_calls(trace: Trace, keys: set[int]) -> list[SideCall]:
+    """The side calls that are no part of the history that the session's `inherited` keys stand for."""
+    if keys and _session_key(trace) in keys:
+        return []
+    last_copied = max(copied_replies(trace, keys), default=-1)
+    return [call for call in trace.side_calls if call.index > last_copied]
+
+
 def _hash(*values: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(values).encode(), digest_size=8).digest())
 
@@ -51,11 +64,15 @@ def _hash(*values: object) -> int:
 def fingerprint(trace: Trace) -> Fingerprint:
     folds = Counter(compaction.index for compaction in trace.compactions)
     steps, bills, turns, compactions = {}, {}, 0, 0
+    side_calls = deque(trace.side_calls)
     for index, event in enumerate(trace.events):
         turns += event.opens_turn or (trace.is_subagent and event.role == "user" and bool(event.id))
         compactions += folds[index]
         if (key := reply_key(event)) is not None:
-            steps[key] = _tally(Counts(turns, 1, len(event.calls), compactions, event.usage or Usage()))
+            unbilled = int(event.usage is None and trace.counts.calls_without_usage > 0)
+            steps[key] = _tally(Counts(turns, 1, len(event.calls), compactions, event.usage or Usage(), unbilled))
+            while side_calls and side_calls[0].index <= index:
+                steps[key] = tuple(map(add, steps[key], _tally(side_call_counts([side_calls.popleft()]))))
             bills[key] = _hash(event.id, event.usage) if event.usage else key
             turns = compactions = 0
     steps[_session_key(trace)] = _tally(_without(trace.counts, steps.values()))
@@ -64,13 +81,7 @@ def fingerprint(trace: Trace) -> Fingerprint:
 
 
 def _tally(counts: Counts) -> Tally:
-    return (
-        counts.human_turns,
-        counts.model_calls,
-        counts.tool_calls,
-        counts.recorded_compactions,
-        *astuple(counts.usage),
-    )
+    return (*_PLAIN_COUNTS(counts), *_TOKEN_COUNTS(counts.usage), *_TOKEN_COUNTS(counts.subagent_usage))
 
 
 def independent(prints: Sequence[Fingerprint]) -> list[int]:
@@ -120,5 +131,7 @@ def totals(prints: Sequence[Fingerprint]) -> Counts:
 
 
 def _sum(tallies: Iterable[Tally]) -> Counts:
-    turns, replies, calls, compactions, *tokens = (max(sum(column), 0) for column in zip(*tallies, strict=True))
-    return Counts(turns, replies, calls, compactions, Usage(*tokens))
+    numbers = (max(sum(column), 0) for column in zip(*tallies, strict=True))
+    plain: dict[str, Any] = dict(zip(_PLAIN, numbers, strict=False))
+    usage, delegated = (Usage(**dict(zip(_TOKENS, numbers, strict=False))) for _ in range(2))
+    return Counts(**plain, usage=usage, subagent_usage=delegated)

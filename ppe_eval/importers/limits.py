@@ -7,6 +7,8 @@ from ppe_eval.base.errors import InputError
 MAX_RECORD_BYTES = 256_000_000  # one line, or one JSON document
 MAX_FILE_BYTES = 4_000_000_000  # after unpacking
 MAX_PACKING_RATIO = 200  # real logs pack by a factor of 3 to 20
+_SMALL_TABLE_BYTES = 16_000_000
+MAX_TABLE_RATIO = 1000  # a table stores a repeated value once, so it can pack far better than gzip
 MAX_LINES = 10_000_000
 MAX_NESTING = 100
 
@@ -21,6 +23,12 @@ def check_unpacked_size(size: int, packed: int) -> None:
         raise InputError(f"over the limit of {MAX_FILE_BYTES // 10**9} GB, unpacked")
     if size > MAX_RECORD_BYTES and size > packed * MAX_PACKING_RATIO:
         raise InputError(f"unpacks to over the limit of {MAX_PACKING_RATIO} times its size")
+
+
+def check_table_size(size: int, packed: int) -> None:
+    check_unpacked_size(size, packed)
+    if size > _SMALL_TABLE_BYTES and size > packed * MAX_TABLE_RATIO:
+        raise InputError(f"unpacks to over the limit of {MAX_TABLE_RATIO:,} times its size")
 
 
 def too_many_lines() -> InputError:

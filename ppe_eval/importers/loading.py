@@ -2,18 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers import limits, tables
-from ppe_eval.importers.conversations import LIST_KEYS
+from ppe_eval.importers.conversations import LIST_KEYS, find_conversations, is_message, unwrap
 from ppe_eval.importers.damage import Damage
-from ppe_eval.importers.recognise import check_format, read_sessions
-from ppe_eval.importers.records import NotALog, read_records
+from ppe_eval.importers.draft import Draft
+from ppe_eval.importers.log_format import (
+    Log,
+    LogFormat,
+    RecordFormat,
+    format_named,
+    message_list_formats,
+    record_formats,
+)
+from ppe_eval.importers.records import EmptyLog, NotALog, read_records
 from ppe_eval.importers.values import decoded
 from ppe_eval.trace.session import Trace
+
+_RECORDS_TRIED = 1000
 
 
 def load(path: Path | str, format: str | None = None) -> list[Trace]:
@@ -25,11 +35,11 @@ def stream(
     source: Path | str, format: str | None = None, split: str | None = None, column: str | None = None
 ) -> Iterator[Trace]:
     """Like `load`, one session at a time. `split` is a Hub dataset's, and `column` holds each row's conversation."""
-    check_format(format)
+    chosen = format_named(format) if format is not None else None
     damage, on_hub = Damage(), str(source).startswith(tables.HUB)
     try:
         records = tables.hub_rows(str(source), split) if on_hub else read_records(Path(source), damage)
-        traces = read_sessions(_in_column(records, column) if column else records, format, damage)
+        traces = _sessions(Log(_in_column(records, column) if column else records, Path(source)), chosen, damage)
         for trace in _with_damage(traces, damage, format):
             yield replace(trace, source=trace.source or str(source))
     except InputError as error:
@@ -38,6 +48,35 @@ def stream(
         raise InputError(f"{source}: {limits.too_deep()}") from None
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error
+
+
+def _sessions(log: Log, format: LogFormat | None, damage: Damage) -> Iterator[Trace]:
+    if format is None:
+        format, log = _recognise(log)
+    if isinstance(format, RecordFormat):
+        for session in format.read(log):
+            yield from session.traces(format.name) if isinstance(session, Draft) else [session]
+        return
+    for conversation in find_conversations(log.records, damage):
+        dialect = format or next(one for one in message_list_formats() if one.recognises(conversation))
+        yield from dialect.read(conversation).traces(dialect.name)
+
+
+def _recognise(log: Log) -> tuple[RecordFormat | None, Log]:
+    """The format of the first record that shows one. None stands for message lists, which are told apart later."""
+    head = []
+    for record in islice(log.records, _RECORDS_TRIED):
+        head.append(record)
+        sample = next(iter(record), None) if isinstance(record, list) else record
+        if isinstance(sample, dict):
+            format = next((one for one in record_formats() if one.recognises(sample)), None)
+            if format or is_message(record) or unwrap(record):
+                return format, replace(log, records=chain(head, log.records))
+    raise NotALog(
+        "not a log in any known format (for a table, try `import --column`)"
+        if head
+        else "not a log: it holds no JSON records"
+    )
 
 
 def _with_damage(traces: Iterator[Trace], damage: Damage, format: str | None) -> Iterator[Trace]:
@@ -51,7 +90,7 @@ def _with_damage(traces: Iterator[Trace], damage: Damage, format: str | None) ->
             yield damage.report(held)
         held = trace
     if held is None:
-        raise InputError(f"no messages in the {format} format") if format else NotALog("it holds no messages")
+        raise InputError(f"no messages in the {format} format") if format else EmptyLog("it holds no messages")
     yield damage.report(held)
 
 

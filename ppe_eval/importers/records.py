@@ -18,6 +18,10 @@ class NotALog(InputError):
     """The file holds no conversation in any known format."""
 
 
+class EmptyLog(NotALog):
+    """A log of a session in which nothing was said."""
+
+
 def read_records(path: Path, damage: Damage) -> Iterator[Any]:
     """Yield the JSON values in a file or a folder of event files. A file that is one array yields its items."""
     if path.is_dir():

@@ -12,7 +12,7 @@ from ppe_eval.trace.session import Trace
 
 _NAMES = ("id", "source", "format", "parent")
 _TOKENS = ("input", "cache_read", "cache_write", "output", "cache_write_long")
-_COUNTS = ("human_turns", "model_calls", "tool_calls", "recorded_compactions")
+_COUNTS = ("human_turns", "model_calls", "tool_calls", "recorded_compactions", "calls_without_usage", "side_calls")
 
 
 def _schema() -> Any:
@@ -23,7 +23,7 @@ def _schema() -> Any:
     calls = pa.list_(pa.struct(dict.fromkeys(("id", "name", "arguments"), text)))
     event = dict.fromkeys(("role", "text", "origin", "call_id", "thinking", "model", "id", "blocks"), text)
     event |= {"calls": calls, "is_error": flag, "aside": flag, "at": pa.float64(), "usage": usage}
-    counts = pa.struct({**dict.fromkeys(_COUNTS, pa.int64()), "usage": usage})
+    counts = pa.struct({**dict.fromkeys(_COUNTS, pa.int64()), "usage": usage, "subagent_usage": usage})
     columns = {"is_subagent": flag, "counts": counts, "events": pa.list_(pa.struct(event)), "details": text}
     return pa.schema({VERSION_KEY: pa.int64(), **dict.fromkeys(_NAMES, text), **columns})
 
@@ -43,7 +43,8 @@ def _to_row(trace: Trace) -> Record:
     header, *events = to_records(trace)
     row = {key: header[key] for key in (VERSION_KEY, *_NAMES, "is_subagent", "counts") if key in header}
     details = to_line({key: value for key, value in header.items() if key not in row})
-    counts = {**dict.fromkeys(_COUNTS, 0), **row["counts"], "usage": _all_tokens(row["counts"]["usage"])}
+    usages = {name: _all_tokens(row["counts"].get(name, {})) for name in ("usage", "subagent_usage")}
+    counts = {**dict.fromkeys(_COUNTS, 0), **row["counts"], **usages}
     return {"is_subagent": False, **row, "counts": counts, "details": details, "events": list(map(_flat, events))}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ppe_eval.importers.draft import Draft, Entry
+from ppe_eval.importers.draft import Draft, DraftEntry
 from ppe_eval.importers.values import dig, string
 
 _LOOKAHEAD = 32
@@ -36,7 +36,7 @@ def _take_line(window: dict[Hashable, Any], parent_key: str) -> list[Any]:
     return line[::-1]
 
 
-class Tree:
+class RecordTree:
     """Records in file order. One whose parent is missing or comes later hangs under the record before it."""
 
     def __init__(self, draft: Draft) -> None:
@@ -66,7 +66,7 @@ class Tree:
             return range(0)
         return range(self._nodes[self._places[first]].start, self._end(self._places.get(last, len(self._nodes))))
 
-    def entries_of(self, ids: Iterable[Hashable]) -> list[Entry]:
+    def entries_of(self, ids: Iterable[Hashable]) -> list[DraftEntry]:
         return self._draft.entries_at(place for id in ids for place in self.entries(id, id))
 
     def _end(self, place: int) -> int:

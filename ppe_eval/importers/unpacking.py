@@ -2,10 +2,11 @@
 
 import codecs
 import gzip
+import json
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from io import BufferedIOBase, BufferedReader, FileIO, RawIOBase
+from io import BufferedIOBase, BufferedReader, FileIO, RawIOBase, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def lines(file: BufferedReader, damage: Damage) -> Iterator[Line]:
     """The lines that are not blank, with their numbers."""
     size = number = 0
     try:
-        read_line = _unpacked(file, damage).readline
+        read_line = _line_reader(_unpacked(file, damage))
         while data := read_line(limits.MAX_RECORD_BYTES + 1):
             size, number = size + len(data), number + 1
             limits.check_record_size(len(data))
@@ -48,6 +49,16 @@ def lines(file: BufferedReader, damage: Damage) -> Iterator[Line]:
                 yield number, _text(data, number, damage)
     except _DAMAGED as error:
         raise InputError(f"damaged compressed data: {error}") from error
+
+
+def _line_reader(stream: BufferedReader) -> Callable[[int], bytes]:
+    """Reads a line of at most so many characters, as UTF-8. Windows PowerShell's `>` writes UTF-16."""
+    start = stream.peek(4)[:4]
+    encoding = json.detect_encoding(start)
+    if encoding.startswith("utf-8") or not any(start):  # a crash can leave NULs at the start
+        return stream.readline
+    text = TextIOWrapper(stream, encoding, errors="replace", newline="\n")
+    return lambda most: text.readline(most).encode()
 
 
 def _unpacked(file: BufferedReader, damage: Damage) -> BufferedReader:

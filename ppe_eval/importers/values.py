@@ -9,11 +9,13 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.importers.jsontext import parse_json
 from ppe_eval.importers.limits import check_nesting
 from ppe_eval.trace.events import ToolCall, Usage
-from ppe_eval.wire import anthropic, openai_chat
 
 Record = dict[str, Any]
 
+BAD_USAGE = Usage()  # told by identity: the call was billed, but its counts cannot be believed
+
 _DIGITS = re.compile(r"\d{1,15}(\.0*)?")
+_LARGEST_COUNT = 1e15
 _YEAR_5000 = 1e11  # in seconds: a larger number is in a finer unit
 
 
@@ -28,11 +30,16 @@ def string(value: Any) -> str | None:
     return str(value) if isinstance(value, str | int) and value != "" else None
 
 
-def number(value: Any) -> int:
-    """A count, also as tables spell one: 12.0 or "12". Anything else is 0."""
+def _count(value: Any) -> int | None:
+    """A count, also as tables spell one: 12.0 or "12"."""
     if isinstance(value, str) and _DIGITS.fullmatch(value):
         value = float(value)
-    return int(value) if isinstance(value, int | float) and 0 < value < 1e15 else 0
+    return int(value) if type(value) in (int, float) and 0 <= value < _LARGEST_COUNT else None
+
+
+def number(value: Any) -> int:
+    """A count that nothing is billed by, and which is 0 unless the log gives it."""
+    return _count(value) or 0
 
 
 def timestamp(value: Any) -> float | None:
@@ -50,30 +57,40 @@ def timestamp(value: Any) -> float | None:
     return next(value / unit for unit in (1, 10**3, 10**6, 10**9) if value < _YEAR_5000 * unit)
 
 
-def usage(input: Any, output: Any, read: Any = 0, write: Any = 0, *, inclusive: bool = False) -> Usage | None:
-    """Normalise one call's counts. `inclusive` says that `input` has the cached tokens in it."""
-    cached = number(read) + number(write)
-    fresh = max(number(input) - cached, 0) if inclusive else number(input)
-    return Usage(fresh, number(read), number(write), number(output)) if fresh or cached or number(output) else None
+def usage(
+    input: Any, output: Any, read: Any = 0, write: Any = 0, long: Any = 0, thought: Any = 0, *, inclusive: bool = False
+) -> Usage | None:
+    """One call's counts: None if it has none, and `BAD_USAGE` if any is null, negative or no number.
+
+    `inclusive` says that `input` has the cached tokens in it. `thought` is reasoning that `output` leaves out.
+    """
+    logged = (input, output, read, write, long, thought)
+    counts = [count for value in logged if (count := _count(value)) is not None]
+    if len(counts) < len(logged):
+        return BAD_USAGE if any(logged) else None
+    input, output, read, write, long, thought = counts
+    fresh = max(input - read - write, 0) if inclusive else input
+    return Usage(fresh, read, write, output + thought, long) if any(counts) else None
 
 
-def provider_usage(logged: Any) -> Usage | None:
-    """Usage as any of the three APIs reports it. All zeros mean unknown."""
-    counts = _numbers(logged) if isinstance(logged, dict) else {}
-    try:
-        if "prompt_tokens" in counts:
-            found = openai_chat.parse_usage(counts, "prompt", "completion")
-        elif "input_tokens_details" in counts:
-            found = openai_chat.parse_usage(counts, "input", "output")
-        else:
-            found = anthropic.parse_usage(counts)
-    except InputError:
-        return None
-    return found if found.prompt or found.output else None
+def anthropic_usage(counts: Any) -> Usage | None:
+    if not isinstance(counts, dict):
+        return BAD_USAGE if counts else None
+    cached = (counts.get(f"cache_{kind}_input_tokens", 0) for kind in ("read", "creation"))
+    long = dig(counts, "cache_creation", "ephemeral_1h_input_tokens") or 0
+    return usage(counts.get("input_tokens"), counts.get("output_tokens"), *cached, long)
 
 
-def _numbers(counts: Record) -> Record:
-    return {key: _numbers(item) if isinstance(item, dict) else number(item) or None for key, item in counts.items()}
+def provider_usage(counts: Any) -> Usage | None:
+    """Usage as any of the three APIs reports it. There, a null cache count stands for none."""
+    if not isinstance(counts, dict):
+        return BAD_USAGE if counts else None
+    if "prompt_tokens" not in counts and "input_tokens_details" not in counts:
+        return anthropic_usage({name: count for name, count in counts.items() if count is not None})
+    sent, written = ("prompt", "completion") if "prompt_tokens" in counts else ("input", "output")
+    paths = (["cached_tokens"], ["cache_write_tokens"], ["cache_write_tokens_details", "ttl_12h_tokens"])
+    cached = (dig(counts, f"{sent}_tokens_details", *path) or 0 for path in paths)
+    return usage(counts.get(f"{sent}_tokens"), counts.get(f"{written}_tokens"), *cached, inclusive=True)
 
 
 def objects(value: Any) -> list[Record]:

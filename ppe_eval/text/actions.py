@@ -23,7 +23,7 @@ _PATCH = re.compile(r"\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", re.DOTALL)
 _PATCH_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _SCRIPT_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*("(?:[^"\\\n]|\\.)*")""")
 _SHELL_READ = re.compile(
-    r"(?:^|&&|;|\n)\s*(?:cat|sed -n|nl|head|tail|bat)\s([^|;&<>\n]*)(?![^|;&\n]*[<>]{1,2}\s*[^&/])"
+    r"(?:^|&&|;|\n)[^\S\n]*+(?:cat|sed -n|nl|head|tail|bat)\s([^|;&<>\n]*+)(?![^|;&\n]*[<>]{1,2}\s*[^&/])"
 )
 _SHELL_SEARCH = re.compile(r"\s*(?:cd \S+ && )?(?:rg|grep|find|ls|fd|tree|git grep|git ls-files)\b")
 _FILE_WORD = re.compile(r"[\w./~@+\[\]-]*(?:\.[A-Za-z]\w*|[A-Z]\w+file)")

@@ -1,9 +1,12 @@
 """A whole recorded session."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ppe_eval.trace.events import Event, Usage
+
+_NO_USAGE = Usage()
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,25 @@ class Compaction:
 
 
 @dataclass(frozen=True)
+class SideCall:
+    """A billed model call that is no step of the conversation, made just before `events[index]`."""
+
+    index: int
+    purpose: Literal["compaction", "advisor", "sub-agent", "other"]
+    model: str | None = None
+    usage: Usage | None = None  # None where the log shows that it was billed, but not for what
+
+
+@dataclass(frozen=True)
+class PrefixPart:
+    """A named part of what the harness told the model besides the system prompt. The events hold its text too."""
+
+    kind: Literal["instructions", "skill", "agent", "server", "deferred tool"]
+    name: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
 class Counts:
     """A session's own totals, by the definitions in docs/formats.md."""
 
@@ -25,7 +47,21 @@ class Counts:
     model_calls: int = 0
     tool_calls: int = 0
     recorded_compactions: int = 0
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = field(default_factory=Usage)  # of the calls whose usage is known, sub-agents' aside
+    calls_without_usage: int = 0  # with any, the usage and the cost are known only to be at least so much
+    side_calls: int = 0
+    subagent_usage: Usage = _NO_USAGE  # of sub-agents that have no log of their own
+
+
+def side_call_counts(calls: Sequence[SideCall]) -> Counts:
+    own = (call.usage for call in calls if call.usage and call.purpose != "sub-agent")
+    delegated = (call.usage for call in calls if call.usage and call.purpose == "sub-agent")
+    return Counts(
+        usage=sum(own, Usage()),
+        calls_without_usage=sum(call.usage is None for call in calls),
+        side_calls=len(calls),
+        subagent_usage=sum(delegated, Usage()),
+    )
 
 
 @dataclass(frozen=True)
@@ -46,3 +82,5 @@ class Trace:
     synthetic: bool = False
     skipped: dict[str, int] = field(default_factory=dict)  # what could not be read, by kind
     warnings: tuple[str, ...] = ()
+    side_calls: tuple[SideCall, ...] = ()
+    prefix_parts: tuple[PrefixPart, ...] = ()

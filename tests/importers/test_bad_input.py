@@ -6,6 +6,8 @@ import pytest
 from ppe_eval import importers
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers import limits
+from ppe_eval.text.actions import action_of
+from ppe_eval.trace.events import Usage
 from tests.importers import samples
 from tests.importers.logs import ClaudeLog, lines, read, typed, write
 
@@ -108,7 +110,7 @@ def test_input_past_a_limit_is_refused(monkeypatch):
 def test_a_wrong_or_unknown_format_is_named():
     with pytest.raises(InputError, match=r"log\.jsonl: no messages in the codex format"):
         read(samples.claude_code(), format="codex")
-    with pytest.raises(InputError, match="unknown format 'word': choose from native, claude-code"):
+    with pytest.raises(InputError, match=r"unknown format 'word': choose from .*claude-code"):
         read(samples.claude_code(), format="word")
 
 
@@ -119,3 +121,48 @@ def test_forcing_a_format_on_any_log_gives_a_trace_or_a_clear_error(format):
             assert all(trace.events for trace in importers.load(write(sample()), format))
         except InputError as error:
             assert str(error).startswith("log.jsonl: ")
+
+
+def test_a_null_cache_count_is_unknown_in_a_harness_log_and_none_in_a_providers_response():
+    assert read(ClaudeLog().user("go").reply("ok", tokens=(3, 1, None))).events[1].usage is None
+    usage = {"input_tokens": 3, "output_tokens": 1, "cache_read_input_tokens": None}
+    messages = [samples.message("user", "go"), samples.message("assistant", "ok", usage=usage)]
+    assert read(messages).events[1].usage == Usage(input=3, output=1)
+
+
+def test_a_log_that_starts_with_nul_bytes_is_not_taken_for_utf16():
+    assert typed(read(b"\0" * 64 + b"\n" + lines(ClaudeLog().user("go")).encode())) == ["go"]
+
+
+def test_the_report_names_each_log_that_was_not_read_whole():
+    report, good = importers.ReadReport(), lines(ClaudeLog().user("go"))
+    files = {"torn.jsonl": good + '{"type', "cut.json": '{"steps": [', "settings.json": "{}"}
+    files |= {"stub.jsonl": lines(ClaudeLog().add("progress")), **{f"{n}.jsonl": good for n in range(8)}}
+    assert sum(len(list(report.read(write(text, name)))) for name, text in files.items()) == 9
+    assert report.lines() == [
+        "Ignored: settings.json: not a log in any known format (for a table, try `import --column`)",
+        "Ignored: stub.jsonl: it holds no messages",
+        "torn.jsonl: skipped unreadable line (1); unreadable line: line 2",
+        "Not read: cut.json: the JSON is cut short or damaged",
+    ]
+    assert (report.unread_logs, report.logs, report.too_much_unread) == (1, 10, False)
+    other = importers.ReadReport()
+    assert not list(other.read(write("garbage", "garbage.jsonl")))
+    report += other
+    assert (report.unread_logs, report.logs, report.too_much_unread) == (2, 11, True)
+
+
+def test_running_out_of_memory_is_not_a_failed_gate(cli, monkeypatch):
+    def fill_memory(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("ppe_eval.importers.tables._parquet_sizes", fill_memory)
+    assert "out of memory" in cli("import", write(b"PAR1", "a.parquet"), exit_code=4).stderr
+
+
+def test_a_command_with_a_flood_of_blank_lines_is_audited(cli_json):
+    """In quadratic time this would take an hour."""
+    command = "true" + "\n" * 400_000 + "true\ncat " + "a" * 400_000 + " > b.txt\n  cat notes.md"
+    log = ClaudeLog().user("go").call("a", arguments={"command": command}).result("a", "ok").reply("Done.")
+    assert action_of(read(log).events[1].calls[0]).paths == ("notes.md",)
+    assert cli_json("audit", write(log))["sessions"][0]["tool_calls"] == 1

@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import datasets
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ppe_eval import importers
@@ -73,3 +75,15 @@ def test_load_dataset_reads_what_import_writes(cli):
     assert all(row["counts"]["model_calls"] == 2 and row["events"][-1]["text"] == samples.ANSWER for row in table)
     traces = [trace for file in Path("out").glob("*.jsonl") for trace in importers.load(file)]
     assert importers.load("all.parquet") == sorted(traces, key=lambda trace: trace.source)
+
+
+@pytest.mark.parametrize(("messages", "characters"), [(2_000_000, 1), (3000, 1_000_000), (1, 40_000_000)])
+def test_a_tiny_table_that_unpacks_hugely_is_refused(cli, messages, characters):
+    def repeated(text):
+        return pa.DictionaryArray.from_arrays(pa.repeat(0, messages), [text])
+
+    items = pa.StructArray.from_arrays([repeated("user"), repeated("a" * characters)], ["role", "content"])
+    table = pa.table({"messages": pa.ListArray.from_arrays([0, messages], items)})
+    pq.write_table(table, "a.parquet", compression="zstd", store_schema=False, dictionary_pagesize_limit=2**30)
+    assert Path("a.parquet").stat().st_size < 10_000
+    assert "a.parquet: unpacks to over the limit" in cli("import", "a.parquet", exit_code=2).stderr

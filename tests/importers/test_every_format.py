@@ -35,6 +35,8 @@ SAVED_AS = {
     "all three": lambda data: b"\xef\xbb\xbf\r\n" + data.replace(b"\n", b"\r\n\r\n"),
     "no last newline": bytes.rstrip,
     "one line": lambda data: data.replace(b"\n", b""),
+    "UTF-16, as PowerShell writes it": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark, packed": lambda data: gzip.compress(data.decode().encode("utf-16-be")),
     "gzip": gzip.compress,
     "zstd": zstd.compress,
 }
@@ -44,12 +46,6 @@ DAMAGED = {
     "torn after a key": lambda data: data + b'{"type":',
     "gzip still being written": lambda data: gzip.compress(data.rstrip())[:-8],
 }
-
-
-@each_format
-def test_utf16_is_refused_by_naming_the_encoding(sample):
-    with pytest.raises(InputError, match="UTF-8"):
-        read(write(sample()).read_text().encode("utf-16"))
 
 
 def test_every_format_has_a_sample():
@@ -180,6 +176,18 @@ def test_counts_as_tables_spell_them_are_read(sample, spelling):
         r": (100|107|[467]0|[257])(?=[,}\n])(?<!\"id\": .)(?<!\"cause\": .)", spelling, write(sample()).read_text()
     )
     assert read(respelt).counts == read(sample()).counts
+
+
+@by_name([sample for sample, (_, has_usage) in SAMPLES.items() if has_usage])
+@pytest.mark.parametrize("bad", ["null", "-100", '"many"', "true", "NaN"])
+@pytest.mark.parametrize("count", ["100|40", "7|5"], ids=["input", "output"])
+def test_a_bad_token_count_makes_its_calls_usage_unknown(sample, count, bad):
+    clean = read(sample())
+    trace = read(re.sub(rf': "?({count})"?(?=[,}}\n])', f": {bad}", write(sample()).read_text()))
+    call = next(event for event in trace.events if event.calls)
+    assert call.usage is None and trace.counts.model_calls == 2
+    assert trace.counts.calls_without_usage == clean.counts.calls_without_usage + 1
+    assert trace.warnings == ("a null, negative or non-numeric token count in 1 call(s): their cost is unknown",)
 
 
 def places(value):

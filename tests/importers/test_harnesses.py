@@ -182,7 +182,10 @@ def test_inspect_finds_what_a_compaction_kept_and_the_call_behind_a_rewritten_re
     sample["events_data"] = {"messages": sample["messages"]}
 
     def call(words, tokens, **fields):
-        output = {"choices": [{"message": message("assistant", words, id=words)}], "usage": {"input_tokens": tokens}}
+        output = {
+            "choices": [{"message": message("assistant", words, id=words)}],
+            "usage": {"input_tokens": tokens, "output_tokens": 0},
+        }
         return {"event": "model", "output": output, **fields}
 
     compaction = {"event": "compaction", "type": "summary"}

@@ -49,7 +49,7 @@ def test_a_bad_log_is_named_and_the_rest_are_imported(cli):
     document = json.loads(result.stdout)
     assert [row["source"] for row in document["sessions"]] == ["logs/good.jsonl"]
     assert [fault["source"] for fault in document["ignored"]] == ["logs/package.json"]
-    assert "Not imported: logs/bad\\x1b[2J.json: the JSON is cut short" in result.stderr
+    assert "Not read: logs/bad\\x1b[2J.json: the JSON is cut short" in result.stderr
 
 
 def test_names_never_collide_or_leave_the_folder(cli_json):

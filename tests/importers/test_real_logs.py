@@ -1,9 +1,10 @@
+import gzip
 import json
 
 import pytest
 
 from ppe_eval import importers
-from ppe_eval.trace.native import write_trace
+from ppe_eval.trace.native import to_records, write_trace
 
 COUNTS = ("human_turns", "model_calls", "tool_calls", "recorded_compactions")
 
@@ -55,3 +56,14 @@ def test_forks_and_subagents_are_left_out_of_the_samples(corpus):
     chosen = importers.independent([importers.fingerprint(trace) for _, trace in logs])
     left_out = {name.split("/")[1].split(".")[0] for place, (name, _) in enumerate(logs) if place not in chosen}
     assert left_out == {"oh-my-posh-175613e3", "git-sync-2070db34", "cyspbot-1d875790", "cyspbot-7c751f36"}
+
+
+def test_every_released_trace_opens_whole(shared):
+    files = sorted((shared / "sessions").glob("*.jsonl.gz"))
+    assert files
+    for file in files:
+        with gzip.open(file) as lines:
+            stored = [json.loads(line) for line in lines]
+        [trace] = importers.load(file)
+        assert stored[0]["ppe_trace"] == 1
+        assert list(to_records(trace)) == stored, file.name

@@ -2,6 +2,7 @@
 
 from ppe_eval.importers.chat import ChatReader
 from ppe_eval.importers.conversations import Conversation
+from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import as_text, objects
 
 _OWN_PARTS = ("tool_use", "tool_result", "thinking", "compaction")
@@ -19,4 +20,4 @@ def recognises(conversation: Conversation) -> bool:
     )
 
 
-read = ChatReader.read
+FORMAT = MessageListFormat("anthropic-messages", recognises, ChatReader.read, generality=4)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ppe_eval.importers.draft import Draft, each_document
+from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record, as_text, dig, number, objects, tool_call, usage
 
 
@@ -12,8 +13,8 @@ def recognises(record: Record) -> bool:
     return as_text(record.get("schema_version")).startswith("ATIF-") and "steps" in record
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
-    return each_document(records, _trajectory)
+def read(log: Log) -> Iterator[Draft]:
+    return each_document(log.records, _trajectory)
 
 
 def _trajectory(document: Record) -> Draft:
@@ -50,8 +51,10 @@ def _step(draft: Draft, model: Any, step: Record) -> None:
 
 
 def _reply(draft: Draft, step: Record, text: str, model: Any) -> None:
-    counts = [dig(step, "metrics", name) for name in ("prompt_tokens", "completion_tokens", "cached_tokens")]
-    counts.append(dig(step, "metrics", "extra", "cache_creation_input_tokens"))
+    counts = [dig(step, "metrics", name) for name in ("prompt_tokens", "completion_tokens")]
+    counts += [
+        dig(step, "metrics", *path) or 0 for path in (["cached_tokens"], ["extra", "cache_creation_input_tokens"])
+    ]
     calls = objects(step.get("tool_calls"))
     draft.reply(
         texts=[text],
@@ -61,3 +64,6 @@ def _reply(draft: Draft, step: Record, text: str, model: Any) -> None:
         usage=usage(*counts, inclusive=True),
         model_calls=1 if step.get("llm_call_count") is None else number(step["llm_call_count"]),
     )
+
+
+FORMAT = RecordFormat("atif", recognises, read)

@@ -4,7 +4,8 @@ import re
 
 from ppe_eval.importers.chat import ChatReader
 from ppe_eval.importers.conversations import Conversation
-from ppe_eval.importers.draft import Draft, Entry, Reply
+from ppe_eval.importers.draft import Draft, DraftEntry, Reply
+from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects, parts_of, usage
 
 _ENVIRONMENT = "<environment_details>"
@@ -26,15 +27,11 @@ def recognises(conversation: Conversation) -> bool:
     return any(text.rstrip().endswith("</environment_details>") for text in texts)
 
 
-def read(conversation: Conversation) -> Draft:
-    return _Reader.read(conversation)
-
-
 class _Reader(ChatReader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self._tags_prompts = draft.id is None  # only the editor extensions wrap what a person typed
-        self._visible: list[Entry] = []  # what a summary does not replace
+        self._visible: list[DraftEntry] = []  # what a summary does not replace
 
     def add(self, message: Record) -> None:
         draft, start = self.draft, len(self.draft.entries)
@@ -49,8 +46,9 @@ class _Reader(ChatReader):
 
     def assistant(self, message: Record) -> Reply:
         reply = super().assistant(message)
-        names = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
-        reply.usage = usage(*(dig(message, "metrics", name) for name in names), inclusive=True)
+        counts = [dig(message, "metrics", name) for name in ("inputTokens", "outputTokens")]
+        counts += [dig(message, "metrics", name) or 0 for name in ("cacheReadTokens", "cacheWriteTokens")]
+        reply.usage = usage(*counts, inclusive=True)
         reply.model = dig(message, "modelInfo", "id")
         if self._tags_prompts and not reply.calls and (call := _CALL.search(text := reply.texts[0])):
             body, closed, after = text[call.end() :].rpartition(f"</{call[1]}>")
@@ -109,3 +107,6 @@ def _parameters(body: str) -> Record:
     if path := as_text(parameters.get("args")).partition("<path>")[2].partition("</path>")[0]:
         parameters.setdefault("path", path)
     return parameters
+
+
+FORMAT = MessageListFormat("cline", recognises, _Reader.read, generality=2)

@@ -3,10 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ppe_eval.importers.draft import Draft, Reply
 from ppe_eval.importers.items import ItemReader
+from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
+from ppe_eval.importers.project import Project, settings_folder
 from ppe_eval.importers.values import Record, as_text, cut_elements, decoded, dig, number, timestamp, usage
 from ppe_eval.trace.events import Event
 
@@ -23,9 +26,9 @@ def recognises(record: Record) -> bool:
     return record.get("type") in _KINDS and isinstance(record.get("payload"), dict)
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     reader = _Reader()
-    reader.draft.read(records, reader.add)
+    reader.draft.read(log.records, reader.add)
     reader.settle_user_message(by_person=False)
     yield reader.draft
 
@@ -97,12 +100,12 @@ class _Reader(ItemReader):
     def _token_count(self, info: Record) -> None:
         total, last = info.get("total_token_usage"), info.get("last_token_usage") or {}
         is_new, self._total = total != self._total, total
-        if not is_new or not number(last.get("input_tokens")):
+        cached = (last.get(name, 0) for name in ("cached_input_tokens", "cache_write_input_tokens"))
+        spent = usage(last.get("input_tokens"), last.get("output_tokens"), *cached, inclusive=True)
+        if not is_new or not spent or last.get("input_tokens") == 0:
             return
         reply = self.latest_reply if self.latest_reply and not self.latest_reply.usage else self.new_reply()
-        names = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
-        reply.usage = usage(*(last.get(name) for name in names), inclusive=True)
-        reply.model_calls = 1
+        reply.usage, reply.model_calls = spent, 1
         # Replies have no id, and a fork rewrites the times, but it copies the running totals.
         reply.id = hashlib.sha256(as_text([total, last]).encode()).hexdigest()[:16]
         self.close_reply()
@@ -152,3 +155,11 @@ def _failed(output: str) -> bool:
     frame = output[-200:] if output.startswith('{"output"') else output.partition("Output:\n")[0][-300:]
     code = _EXIT_CODE.search(frame)
     return (code[1] or code[2]) != "0" if code else output.startswith(_FAILURES)
+
+
+def _rollouts(home: Path, project: Project) -> Iterator[Path]:
+    logs = (log for name in ("sessions", "archived_sessions") for log in (home / name).rglob("*.jsonl"))
+    return (log for log in logs if project.owns(log, lambda record: dig(record, "payload", "cwd")))
+
+
+FORMAT = RecordFormat("codex", recognises, read, UsualPlace(lambda: settings_folder("CODEX_HOME", ".codex"), _rollouts))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ppe_eval.importers.draft import Draft
-from ppe_eval.importers.values import Record, as_text, dig, number, objects, parts_of, tool_call, usage
+from ppe_eval.importers.log_format import Log, RecordFormat
+from ppe_eval.importers.values import Record, as_text, dig, objects, parts_of, tool_call, usage
 
 _HARNESS_OPENINGS = ("<session_context>", "<hook_context>")
 _SUMMARY = "<state_snapshot>"
@@ -16,9 +17,9 @@ def recognises(record: Record) -> bool:
     return "sessionId" in record and "projectHash" in record
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     chat = _Chat()
-    for record in records:
+    for record in log.records:
         if isinstance(record, dict) and chat.draft.id and record.get("sessionId", chat.draft.id) != chat.draft.id:
             yield chat.finish()
             chat = _Chat()
@@ -103,14 +104,14 @@ class _Chat:
 
     def _reply(self, message: Record) -> None:
         draft, calls, tokens = self.draft, objects(message.get("toolCalls")), message.get("tokens") or {}
-        output = number(tokens.get("output")) + number(tokens.get("thoughts"))
+        counts = (tokens.get("input"), tokens.get("output"), tokens.get("cached", 0))
         parts = [
             part for part in parts_of(message.get("content")) if not ("functionCall" in part or part.get("thought"))
         ]
         draft.reply(
             id=message.get("id"),
             model=message.get("model"),
-            usage=usage(tokens.get("input"), output, tokens.get("cached"), inclusive=True),
+            usage=usage(*counts, thought=tokens.get("thoughts", 0), inclusive=True),
             texts=[draft.text(parts)],
             thoughts=[thought.get("description") for thought in objects(message.get("thoughts"))],
             calls=[tool_call(call.get("id"), call.get("name"), call.get("args")) for call in calls],
@@ -129,3 +130,6 @@ class _Chat:
 def _output(response: Record) -> str:
     body = response.get("response")
     return as_text(next((value for key in ("output", "error") if (value := dig(body, key)) is not None), body))
+
+
+FORMAT = RecordFormat("gemini-cli", recognises, read)

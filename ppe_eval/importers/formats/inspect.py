@@ -6,13 +6,13 @@ from typing import Any
 
 from ppe_eval.importers.chat import ChatReader
 from ppe_eval.importers.draft import Draft, Reply, each_document
-from ppe_eval.importers.tree import Tree
+from ppe_eval.importers.log_format import Log, RecordFormat
+from ppe_eval.importers.tree import RecordTree
 from ppe_eval.importers.values import Record, dig, number, objects, timestamp, usage
 from ppe_eval.trace.events import Usage
 
 _ATTACHMENT = "attachment://"
 _CALLS_TRIED = 20
-_COUNTS = ("input_tokens", "output_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
 
 
 def recognises(record: Record) -> bool:
@@ -20,9 +20,9 @@ def recognises(record: Record) -> bool:
     return is_header or {"id", "epoch", "messages", "events"} <= record.keys()
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     header: Any = None
-    for record in records:
+    for record in log.records:
         header = dig(record, "eval") or header
         for draft in each_document(objects(record.get("samples")) if dig(record, "eval") else [record], _sample):
             draft.version = dig(header, "packages", "inspect_ai")
@@ -69,7 +69,7 @@ class _Reader(ChatReader):
         super().__init__(draft)
         self.attachments = sample.get("attachments") or {}
         self._pool = dig(sample, "events_data", "messages") or sample.get("message_pool") or []
-        self._tree = Tree(draft)
+        self._tree = RecordTree(draft)
         self._summary: str | None = None
         self._calls = _model_calls(sample)
         self._places = {call.reply.get("id"): place for place, call in enumerate(self._calls)}
@@ -127,5 +127,9 @@ class _Reader(ChatReader):
 
 def _usage(counts: Record) -> Usage | None:
     """Older logs have the cached tokens in `input_tokens`, and only the total shows it."""
-    values = [number(counts.get(name)) for name in _COUNTS]
-    return usage(*values, inclusive=number(counts.get("total_tokens")) == values[0] + values[1])
+    sent, written = counts.get("input_tokens"), counts.get("output_tokens")
+    cached = (counts.get(f"input_tokens_cache_{kind}") or 0 for kind in ("read", "write"))
+    return usage(sent, written, *cached, inclusive=number(counts.get("total_tokens")) == number(sent) + number(written))
+
+
+FORMAT = RecordFormat("inspect", recognises, read)

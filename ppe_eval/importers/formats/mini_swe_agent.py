@@ -6,6 +6,7 @@ from ppe_eval.importers.chat import TaskReader, describe_reply
 from ppe_eval.importers.conversations import RESPONSE, Conversation
 from ppe_eval.importers.draft import Draft, Reply
 from ppe_eval.importers.items import ItemReader
+from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
@@ -68,3 +69,6 @@ class _Reader(TaskReader):
 def _failed(output: str) -> bool:
     code = _RETURN_CODE.match(output)
     return bool(code and code[1] != "0")
+
+
+FORMAT = MessageListFormat("mini-swe-agent", recognises, read)

@@ -8,6 +8,7 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.importers import table_row
 from ppe_eval.importers.damage import Damage
 from ppe_eval.importers.limits import check_nesting
+from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record
 from ppe_eval.trace import native
 from ppe_eval.trace.events import Event
@@ -18,9 +19,9 @@ def recognises(record: Record) -> bool:
     return native.VERSION_KEY in record
 
 
-def read(records: Iterator[Any]) -> Iterator[Trace]:
+def read(log: Log) -> Iterator[Trace]:
     lines: list[Any] = []
-    for record in records:
+    for record in log.records:
         if lines and isinstance(record, dict) and recognises(record):
             yield _trace(lines)
             lines = []
@@ -47,3 +48,6 @@ def _trace(records: list[Any]) -> Trace:
         trace = replace(trace, warnings=(*trace.warnings, f"{len(events)} events read of the {length} written"))
     compactions = tuple(replace(item, index=min(max(item.index, 0), len(events))) for item in trace.compactions)
     return damage.report(replace(trace, events=tuple(events), compactions=compactions))
+
+
+FORMAT = RecordFormat("native", recognises, read)

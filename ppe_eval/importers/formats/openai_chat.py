@@ -3,6 +3,7 @@
 from ppe_eval.importers.chat import ChatReader, TaskReader
 from ppe_eval.importers.conversations import Conversation
 from ppe_eval.importers.draft import Draft
+from ppe_eval.importers.log_format import MessageListFormat
 
 
 def recognises(conversation: Conversation) -> bool:
@@ -12,3 +13,6 @@ def recognises(conversation: Conversation) -> bool:
 def read(conversation: Conversation) -> Draft:
     is_harbor_export = "trial_name" in conversation.wrapper
     return (TaskReader if is_harbor_export else ChatReader).read(conversation)
+
+
+FORMAT = MessageListFormat("openai-chat", recognises, read, generality=5)

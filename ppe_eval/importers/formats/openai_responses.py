@@ -4,6 +4,7 @@ from ppe_eval.importers.chat import describe_reply
 from ppe_eval.importers.conversations import RESPONSE, Conversation
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.items import ItemReader
+from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects
 
 _OWN_TYPES = ("reasoning", "_call", "_call_output")
@@ -28,3 +29,6 @@ def read(conversation: Conversation) -> Draft:
 
     draft.read(conversation.messages, add)
     return draft
+
+
+FORMAT = MessageListFormat("openai-responses", recognises, read, generality=3)

@@ -1,10 +1,10 @@
 """Sessions as `opencode export` writes them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ppe_eval.importers.draft import Draft, Fold, each_document
-from ppe_eval.importers.tree import Tree
+from ppe_eval.importers.log_format import Log, RecordFormat
+from ppe_eval.importers.tree import RecordTree
 from ppe_eval.importers.values import Record, as_text, dig, number, objects, tool_call, usage
 from ppe_eval.trace.events import Usage
 
@@ -15,8 +15,8 @@ def recognises(record: Record) -> bool:
     return as_text(dig(record, "info", "id")).startswith("ses_") and "messages" in record
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
-    return each_document(records, _session)
+def read(log: Log) -> Iterator[Draft]:
+    return each_document(log.records, _session)
 
 
 def _session(document: Record) -> Draft:
@@ -30,7 +30,7 @@ def _session(document: Record) -> Draft:
 class _Reader:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self._tree = Tree(draft)
+        self._tree = RecordTree(draft)
         self._fold: Fold | None = None
 
     def add(self, message: Record) -> None:
@@ -80,8 +80,11 @@ class _Reader:
 
 def _usage(info: Record) -> Usage | None:
     tokens = info.get("tokens") or {}
-    fresh, output, reasoning = (number(tokens.get(name)) for name in ("input", "output", "reasoning"))
-    read, written = (number(dig(tokens, "cache", name)) for name in ("read", "write"))
+    cache, reasoning = tokens.get("cache") or {}, tokens.get("reasoning", 0)
+    counts = (tokens.get("input"), tokens.get("output"), cache.get("read", 0), cache.get("write", 0))
     # Some versions list reasoning apart from the output, and only the total shows which.
-    apart = number(tokens.get("total")) == fresh + output + reasoning + read + written
-    return usage(fresh, output + reasoning * apart, read, written)
+    is_apart = number(tokens.get("total")) == sum(map(number, [*counts, reasoning]))
+    return usage(*counts, thought=reasoning if is_apart else 0)
+
+
+FORMAT = RecordFormat("opencode", recognises, read)

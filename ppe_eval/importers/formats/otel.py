@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers.chat import ChatReader
-from ppe_eval.importers.conversations import RESPONSE, Conversation, Thread, join
+from ppe_eval.importers.conversations import RESPONSE, Conversation, RequestThread, join
 from ppe_eval.importers.draft import Draft
-from ppe_eval.importers.formats.otel_spans import Span, find_spans
-from ppe_eval.importers.values import Record, as_text, decoded, number, objects
+from ppe_eval.importers.log_format import Log, RecordFormat
+from ppe_eval.importers.values import Record, as_text, decoded, dig, number, objects, string, timestamp
 
 _INDEXED = re.compile(r"(\d{1,6})\.(.+)")
 _COUNTS = {
@@ -18,14 +19,59 @@ _COUNTS = {
     "cached_tokens": ("cache_read.input_tokens", "cache_read_input_tokens"),
     "cache_write_tokens": ("cache_creation.input_tokens", "cache_creation_input_tokens"),
 }
+_CONTAINERS = ("data", "batches", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans")
+
+
+@dataclass(frozen=True)
+class Span:
+    trace: str | None
+    start: float
+    end: float
+    attributes: Record
+
+
+def find_spans(record: Any) -> Iterator[Span]:
+    groups = [group for key in _CONTAINERS for group in objects(dig(record, key))]
+    for group in groups:
+        yield from find_spans(group)
+    if not groups and (attributes := dig(record, "attributes") or dig(record, "tags")):
+        facts = {**record, **(record["context"] if isinstance(record.get("context"), dict) else {})}
+        start = timestamp(_first(facts, "start_time", "startTimeUnixNano", "startTime"))
+        end = timestamp(_first(facts, "end_time", "endTimeUnixNano"))
+        yield Span(
+            trace=string(_first(facts, "trace_id", "traceId", "traceID")),
+            start=start or 0,
+            end=end or (start or 0) + number(record.get("duration")) / 1e6,
+            attributes=attributes if isinstance(attributes, dict) else _pairs(attributes),
+        )
+
+
+def _first(record: Record, *keys: str) -> Any:
+    return next((record[key] for key in keys if record.get(key)), None)
+
+
+def _pairs(attributes: Any) -> Record:
+    return {str(pair.get("key")): _untyped(pair.get("value")) for pair in objects(attributes)}
+
+
+def _untyped(value: Any) -> Any:
+    """OTLP wraps each value in an object that names its type, and writes integers as strings."""
+    if not isinstance(value, dict):
+        return value
+    kind, inner = next(iter(value.items()), ("", None))
+    if kind == "kvlistValue":
+        return _pairs(dig(inner, "values"))
+    if kind == "arrayValue":
+        return [_untyped(item) for item in objects(dig(inner, "values"))]
+    return decoded(inner) if kind == "intValue" else inner
 
 
 def recognises(record: Record) -> bool:
     return any(key.startswith("gen_ai.") for span in find_spans(record) for key in span.attributes)
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
-    found = [list(find_spans(record)) for record in records]
+def read(log: Log) -> Iterator[Draft]:
+    found = [list(find_spans(record)) for record in log.records]
     callers = _join_threads(sorted((span for spans in found for span in spans), key=lambda span: span.start))
     if not callers:
         raise InputError("the spans hold no message content, so there is nothing to replay: turn on content capture")
@@ -38,12 +84,12 @@ def read(records: Iterator[Any]) -> Iterator[Draft]:
     yield from (drafts[thread] for thread, caller in callers.items() if not caller)
 
 
-def _join_threads(spans: list[Span]) -> dict[Thread, Thread | None]:
+def _join_threads(spans: list[Span]) -> dict[RequestThread, RequestThread | None]:
     """Each thread, with the one whose tool call was running when it began."""
-    threads: dict[int, list[Thread]] = {}  # by how they open
-    callers: dict[Thread, Thread | None] = {}
-    latest: dict[str | None, Thread] = {}  # by trace
-    running: dict[str | None, list[tuple[float, Thread]]] = {}  # by trace: when each tool ends, and its caller
+    threads: dict[int, list[RequestThread]] = {}  # by how they open
+    callers: dict[RequestThread, RequestThread | None] = {}
+    latest: dict[str | None, RequestThread] = {}  # by trace
+    running: dict[str | None, list[tuple[float, RequestThread]]] = {}  # by trace: when each tool ends, and its caller
     seen = set()
     for span in spans:
         tools = running[span.trace] = [tool for tool in running.get(span.trace, []) if tool[0] > span.start]
@@ -80,7 +126,10 @@ def _exchange(span: Span) -> Conversation | None:
 
 def _response(span: Span) -> Record:
     get = span.attributes.get
-    counts = {ours: max(number(get(f"gen_ai.usage.{name}")) for name in names) for ours, names in _COUNTS.items()}
+    logged = {name.removeprefix("gen_ai.usage."): value for name, value in span.attributes.items()}
+    counts = {
+        ours: _first(logged, *names) or logged.get(names[0], logged.get(names[1])) for ours, names in _COUNTS.items()
+    }
     model = get("gen_ai.response.model") or get("gen_ai.request.model")
     usage = {**counts, "prompt_tokens_details": counts}
     return {"id": get("gen_ai.response.id"), "model": model, "created": span.start, "usage": usage}
@@ -132,3 +181,6 @@ def _indexed(attributes: Record, prefix: str) -> list[Record]:
         if key.startswith(prefix) and (match := _INDEXED.fullmatch(key, len(prefix))):
             items.setdefault(int(match[1]), {})[match[2]] = value
     return [items[index] for index in sorted(items)]
+
+
+FORMAT = RecordFormat("otel", recognises, read)

@@ -5,8 +5,10 @@ from pathlib import PurePath
 from typing import Any
 
 from ppe_eval.importers.draft import Draft
-from ppe_eval.importers.tree import Tree
+from ppe_eval.importers.log_format import Log, RecordFormat
+from ppe_eval.importers.tree import RecordTree
 from ppe_eval.importers.values import Record, dig, number, parts_of, tool_call, usage
+from ppe_eval.trace.events import Usage
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "label", "custom", "session_info")
 
@@ -17,9 +19,9 @@ def recognises(record: Record) -> bool:
     return record.get("type") == "message" and dig(record, "message", "role") is not None
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     reader = _Reader()
-    reader.draft.read(records, reader.add)
+    reader.draft.read(log.records, reader.add)
     reader.tree.prune()
     yield reader.draft
 
@@ -27,7 +29,7 @@ def read(records: Iterator[Any]) -> Iterator[Draft]:
 class _Reader:
     def __init__(self) -> None:
         self.draft = Draft()
-        self.tree = Tree(self.draft)
+        self.tree = RecordTree(self.draft)
         self._count = 0
 
     def add(self, entry: Record) -> None:
@@ -73,8 +75,7 @@ class _Reader:
             draft.injected(f"$ {message['command']}\n{message.get('output') or ''}")
 
     def _assistant(self, message: Record, id: Any) -> None:
-        counts = (dig(message, "usage", name) for name in ("input", "output", "cacheRead", "cacheWrite"))
-        reply = self.draft.reply(id=id, model=message.get("model"), usage=usage(*counts))
+        reply = self.draft.reply(id=id, model=message.get("model"), usage=_usage(message.get("usage") or {}))
         if message.get("stopReason") in ("aborted", "error"):  # paid for, but never sent again
             self.draft.abandon(len(self.draft.entries) - 1)
         for part in parts_of(message.get("content")):
@@ -84,3 +85,10 @@ class _Reader:
                 reply.thoughts.append(part.get("thinking"))
             else:
                 reply.texts.append(self.draft.text(part))
+
+
+def _usage(counts: Record) -> Usage | None:
+    return usage(counts.get("input"), counts.get("output"), counts.get("cacheRead", 0), counts.get("cacheWrite", 0))
+
+
+FORMAT = RecordFormat("pi", recognises, read)

@@ -3,8 +3,8 @@
 from ppe_eval.importers.chat import TaskReader, content_of, role_of
 from ppe_eval.importers.conversations import Conversation
 from ppe_eval.importers.draft import Draft, Reply
-from ppe_eval.importers.values import Record, as_text, dig, number, objects
-from ppe_eval.trace.events import Usage
+from ppe_eval.importers.log_format import MessageListFormat
+from ppe_eval.importers.values import Record, as_text, dig, objects, usage
 
 
 def recognises(conversation: Conversation) -> bool:
@@ -24,7 +24,7 @@ def read(conversation: Conversation) -> Draft:
     info = conversation.wrapper.get("info")
     draft.version = dig(info, "swe_agent_version")
     totals = dig(info, "model_stats") or {}
-    draft.other_usage = Usage(number(dig(totals, "tokens_sent")), output=number(dig(totals, "tokens_received")))
+    draft.total_usage = usage(dig(totals, "tokens_sent"), dig(totals, "tokens_received"))
     return draft
 
 
@@ -50,3 +50,6 @@ def _last_fence(text: str) -> tuple[str, str]:
     if len(pieces) < 3 or pieces[2]:
         return text, ""
     return pieces[0].strip(), pieces[1].partition("\n")[2].strip()
+
+
+FORMAT = MessageListFormat("swe-agent", recognises, read, generality=1)

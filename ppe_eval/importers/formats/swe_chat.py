@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record, as_text, dig, number, tool_call
 
 
@@ -13,9 +13,9 @@ def recognises(record: Record) -> bool:
     return {"session_id", "turn_number", "role"} <= record.keys()
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     seen = set()
-    for id, rows in groupby(records, lambda row: as_text(dig(row, "session_id"))):
+    for id, rows in groupby(log.records, lambda row: as_text(dig(row, "session_id"))):
         draft = Draft(id=id)
         if id in seen:
             draft.warnings.append("this is a later part of a session whose rows are apart: sort by session_id")
@@ -45,3 +45,6 @@ def _turn(draft: Draft, row: Record) -> None:
 def _reply(draft: Draft) -> Reply:
     latest = draft.entries[-1] if draft.entries else None
     return latest if isinstance(latest, Reply) else draft.reply()
+
+
+FORMAT = RecordFormat("swe-chat", recognises, read)

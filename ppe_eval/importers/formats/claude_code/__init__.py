@@ -1,13 +1,17 @@
 """Claude Code session logs, and what it prints with `--output-format stream-json`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from ppe_eval.importers.draft import Clear, Draft, Fold, Reply
-from ppe_eval.importers.formats.claude_code_text import attachment_text, split_plan, split_prompt, split_result
-from ppe_eval.importers.tree import Tree, parents_first
-from ppe_eval.importers.values import Record, dig, number, parts_of, provider_usage, tool_call
+from ppe_eval.importers.draft import ContextCleared, Draft, Fold, Reply
+from ppe_eval.importers.formats.claude_code.text import attachment_text, split_plan, split_prompt, split_result
+from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
+from ppe_eval.importers.project import Project, settings_folder
+from ppe_eval.importers.tree import RecordTree, parents_first
+from ppe_eval.importers.values import Record, anthropic_usage, dig, number, parts_of, tool_call
 
 _BOOKKEEPING = {
     *("agent-color", "agent-name", "agent-setting", "ai-title", "bridge-session", "custom-title", "last-prompt"),
@@ -15,18 +19,19 @@ _BOOKKEEPING = {
     *("queue-operation", "summary", "system", "tag", "worktree-state"),
     *("rate_limit_event", "result", "stream_event"),
 }
+_LONGEST_FOLDER_NAME = 200  # Claude Code cuts a longer one, and adds a hash
 
 
 def recognises(record: Record) -> bool:
     kind = record.get("type")
     if kind in ("user", "assistant"):
         return isinstance(record.get("message"), dict)
-    return kind == "file-history-snapshot" or ("parentUuid" in record and "uuid" in record)
+    return kind == "file-history-snapshot" or "leafUuid" in record or ("parentUuid" in record and "uuid" in record)
 
 
-def read(records: Iterator[Any]) -> Iterator[Draft]:
+def read(log: Log) -> Iterator[Draft]:
     main, side = _Reader(), _Reader()
-    records = parents_first(records, "uuid", "parentUuid")  # a quick tool's result can be logged before its call
+    records = parents_first(log.records, "uuid", "parentUuid")  # a quick tool's result can be logged before its call
     main.draft.read(records, lambda record: (side if _is_delegated(record) else main).add(record))
     if main.draft.entries or not side.draft.entries:
         yield main.finish()
@@ -43,7 +48,7 @@ class _Reader:
     def __init__(self) -> None:
         self.draft = Draft()
         self.agent: str | None = None
-        self._tree = Tree(self.draft)
+        self._tree = RecordTree(self.draft)
         self._replies: dict[str, Reply] = {}
         self._tools: dict[str, str] = {}  # the tool's name, by call id
         self._awaiting_summary: Fold | None = None
@@ -76,7 +81,7 @@ class _Reader:
         may_lack_parent = is_boundary or record.get("type") == "progress"
         self._tree.add(record.get("uuid"), parent or record.get("logicalParentUuid"), may_lack_parent)
         if record.get("parentUuid", "") is None and self._has_parents and not is_boundary:
-            draft.entries.append(Clear())
+            draft.entries.append(ContextCleared())
         self._has_parents |= bool(parent)
         self.agent = self.agent or record.get("agentId")
         draft.at = record.get("timestamp")
@@ -92,7 +97,7 @@ class _Reader:
         reply = self._replies.get(id or "") or self.draft.reply(id=id, model=message.get("model"))
         if id:
             self._replies[id] = reply
-        reply.usage = provider_usage(message.get("usage")) or reply.usage
+        reply.usage = anthropic_usage(message.get("usage")) or reply.usage
         for block in parts_of(message.get("content")):
             if block.get("type") == "thinking":
                 reply.thoughts.append(block.get("thinking", ""))
@@ -148,3 +153,30 @@ class _Reader:
         kept = self.draft.entries_at(self._tree.entries(segment.get("headUuid"), segment.get("tailUuid")))
         tokens = number(facts.get("preTokens"))
         self._awaiting_summary = self.draft.fold(kept=kept, trigger=facts.get("trigger"), tokens_before=tokens)
+
+
+def _projects_folder() -> Path:
+    return settings_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"
+
+
+def _project_logs(projects: Path, project: Project) -> Iterator[Path]:
+    if project.root is None:
+        yield from projects.rglob("*.jsonl")
+        return
+    names = {_folder_name(Path.cwd()), _folder_name(project.root)}
+    for folder in projects.glob(f"{_folder_name(project.root)[:_LONGEST_FOLDER_NAME]}*"):
+        # A longer name may be one of our folders or a neighbour: only the log can tell /a/b from /a-b.
+        yield from (log for log in folder.rglob("*.jsonl") if folder.name in names or project.owns(log))
+
+
+def _folder_name(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+
+
+def _subagent_logs(log: Path) -> Iterator[Path]:
+    """They are in a folder named after the session."""
+    files = (log.parent / log.name.partition(".")[0] / "subagents").rglob("[!.]*.jsonl*")
+    return (file for file in files if file.name.endswith((".jsonl", ".jsonl.gz", ".jsonl.zst")))
+
+
+FORMAT = RecordFormat("claude-code", recognises, read, UsualPlace(_projects_folder, _project_logs), _subagent_logs)

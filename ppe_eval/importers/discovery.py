@@ -1,10 +1,12 @@
-"""Finds the logs under the paths that a user gave."""
+"""Finds logs: under the paths that a user gave, or in each harness's usual place."""
 
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ppe_eval.base.errors import InputError
+from ppe_eval.importers.log_format import record_formats
+from ppe_eval.importers.project import Project
 from ppe_eval.importers.records import event_files
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".parquet", ".arrow")
@@ -26,15 +28,29 @@ def find_logs(paths: Iterable[Path | str]) -> list[Path]:
     return sorted(found.values())
 
 
+def usual_logs(every_project: bool) -> list[Path]:
+    """The logs of the project that the working folder is in, or of every project."""
+    project = Project() if every_project else Project.around(Path.cwd())
+    places = [format.usual_place for format in record_formats() if format.usual_place]
+    logs = {log for place in places for log in place.logs(place.folder(), project)}
+    if not logs:
+        whose, hint = ("", "") if every_project else (f" of {project.root}", ", or --all for every project")
+        raise InputError(f"no logs{whose} in {', '.join(str(place.folder()) for place in places)}. Give a PATH{hint}")
+    return sorted(logs)
+
+
 def size_of(log: Path) -> int:
     """A log's bytes on disk."""
     return sum(file.stat().st_size for file in (event_files(log) if log.is_dir() else [log]))
 
 
-def _subagent_logs(log: Path) -> Iterator[Path]:
-    """Claude Code keeps them in a folder named after the session."""
-    folder = log.parent / log.name.partition(".")[0] / "subagents"
-    return (file for file in _logs_under(folder) if ".jsonl" in file.suffixes) if folder.is_dir() else iter(())
+def modified_at(log: Path) -> float:
+    """When a log last changed, in seconds since the epoch."""
+    return log.stat().st_mtime
+
+
+def _subagent_logs(log: Path) -> list[Path]:
+    return [found for format in record_formats() if format.subagent_logs for found in format.subagent_logs(log)]
 
 
 def _logs_under(top: Path) -> Iterator[Path]:
