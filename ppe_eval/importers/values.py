@@ -76,9 +76,9 @@ def usage(
 def anthropic_usage(counts: Any) -> Usage | None:
     if not isinstance(counts, dict):
         return BAD_USAGE if counts else None
-    cached = (counts.get(f"cache_{kind}_input_tokens", 0) for kind in ("read", "creation"))
+    read, write = (counts.get(f"cache_{kind}_input_tokens", 0) for kind in ("read", "creation"))
     long = dig(counts, "cache_creation", "ephemeral_1h_input_tokens") or 0
-    return usage(counts.get("input_tokens"), counts.get("output_tokens"), *cached, long)
+    return usage(counts.get("input_tokens"), counts.get("output_tokens"), read, write, long)
 
 
 def provider_usage(counts: Any) -> Usage | None:

@@ -1,5 +1,8 @@
 import json
+import shutil
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,3 +147,13 @@ def test_a_trace_that_lost_lines_says_so():
 def test_the_table_holds_every_field(cli):
     cli("import", FORMAT_1, "--parquet", "all.parquet")
     assert importers.load("all.parquet") == [EVERY_FIELD]
+
+
+def test_a_format_is_added_by_one_file():
+    """The file is the example in the manual."""
+    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+    package = Path(shutil.copytree(Path(importers.__file__).parents[1], "ppe_eval"))
+    write(manual.partition("```py\n")[2].partition("```")[0], package / "importers/formats/toy.py")
+    program = "from ppe_eval.importers import load; [t] = load('log.jsonl'); print(t.format, t.events[0].text)"
+    write([{"toy_said": "hello"}])
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "toy hello\n"
