@@ -12,11 +12,16 @@ from typing import Any, TypeVar
 from ppe_eval.base.errors import PpeError
 from ppe_eval.cost import PriceModel
 from ppe_eval.models.cache import ResponseCache
+from ppe_eval.models.threads import on_thread
 from ppe_eval.trace.events import Usage
 
 Result = TypeVar("Result")
 TASKS_PER_SLOT = 4  # tasks also wait for a twin's reply, or for a provider's cache to be written
 GRACE_SECONDS = 5  # on stopping, for replies that are already paid for
+
+
+class Pending(PpeError):
+    """A request waits for its answer. The work that needs it is neither scored nor saved, and other work goes on."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,14 @@ class Limits:
 
 
 @dataclass
-class Ticket:
+class Reservation:
     """Leave to send one request. `billed` starts as the worst case, which stands if the truth is never learnt."""
 
     billed: Usage
+    is_known: bool = False
+
+    def settle(self, usage: Usage) -> None:
+        self.billed, self.is_known = usage, True
 
 
 class Account(Executor):
@@ -43,8 +52,10 @@ class Account(Executor):
     def __init__(self, limits: Limits | None = None) -> None:
         self.limits = limits or Limits()
         self.cache = ResponseCache(self.limits.cache)
-        self.usage = Usage()  # paid for in this run; replies from the cache add nothing
+        self.usage = Usage()  # as the provider counted it in this run; replies from the cache add nothing
         self.calls = 0
+        self.uncounted_calls = 0  # perhaps billed, with no usable count: each is charged to the caps at its most
+        self.pending: list[Callable[[], str | None]] = []  # each says what one model still waits for, if anything
         self._spent = {"usd": 0.0, "tokens": 0.0}
         self._reserved = {"usd": 0.0, "tokens": 0.0}
         self._in_flight = 0
@@ -55,29 +66,19 @@ class Account(Executor):
 
     @property
     def cost_usd(self) -> float | None:
-        """What this run has spent. None once a model without a price has been used."""
-        return None if self._spent["tokens"] else self._spent["usd"]
+        """What this run has spent. None once a call has had no price, or no usable count."""
+        return None if self._spent["tokens"] or self.uncounted_calls else self._spent["usd"]
 
     def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
-        """Run `work` on a thread, first waiting while many tasks are pending. No thread outlives a Ctrl-C."""
-        future: Future[Result] = Future()
-        future.set_running_or_notify_cancel()
-
-        def run() -> None:
-            try:
-                future.set_result(work(*arguments, **named))
-            except BaseException as error:
-                future.set_exception(error)
-            finally:
-                self._tasks.release()
-
+        """Run `work` on a thread, first waiting while many tasks are under way."""
         self.raise_if_stopped()
         self._tasks.acquire()
-        threading.Thread(target=run, daemon=True).start()
+        future = on_thread(lambda: work(*arguments, **named))
+        future.add_done_callback(lambda _: self._tasks.release())
         return future
 
     @contextmanager
-    def reserve(self, prices: PriceModel, worst: Usage) -> Iterator[Ticket]:
+    def reserve(self, prices: PriceModel, worst: Usage) -> Iterator[Reservation]:
         """Wait until a request that costs up to `worst` is within every limit, or stop the run."""
         unit, amount = _charge(prices, worst)
         cap = self.limits.max_spend if unit == "usd" else self.limits.token_cap
@@ -95,17 +96,25 @@ class Account(Executor):
             self._in_flight += 1
             if self._in_flight < self.limits.concurrency:
                 self._changed.notify()
-        ticket = Ticket(worst)
+        reservation = Reservation(worst)
         try:
-            yield ticket
+            yield reservation
         finally:
             with self._changed:
                 self._reserved[unit] -= amount
-                self._spent[unit] += _charge(prices, ticket.billed)[1]
-                self.usage += ticket.billed
+                self._spent[unit] += _charge(prices, reservation.billed)[1]
+                if reservation.is_known:
+                    self.usage += reservation.billed
+                else:
+                    self.uncounted_calls += 1
                 self.calls += 1
                 self._in_flight -= 1
-                self._changed.notify(sys.maxsize if self._stop_reason else 1)  # waking all costs more than the call
+                wakes_all = self._stop_reason or not self._in_flight  # otherwise that costs more than the call
+                self._changed.notify(sys.maxsize if wakes_all else 1)
+
+    def wait_until_idle(self, seconds: float | None = None) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight, seconds)
 
     def pause(self, seconds: float) -> None:
         """Hold back every request: a rate limit is the account's, not one request's."""
@@ -123,18 +132,23 @@ class Account(Executor):
         if self._stop_reason:
             raise PpeError(self._stop_reason)
 
+    def raise_if_pending(self) -> None:
+        """Call it once all the work has been tried, so that every request that can be made has been written."""
+        if messages := [message for describe in self.pending if (message := describe())]:
+            raise Pending("\n".join(messages))
+
     def _cap_reached(self, unit: str, amount: float, model: str) -> str:
         spent = self._spent[unit]
         if unit == "usd":
-            reason = f"the spend cap of ${self.limits.max_spend:g}: ${spent:.4f} is spent, and the next call could cost"
+            so_far = f"{'up to ' if self.uncounted_calls else ''}${spent:.4f} is spent"
+            reason = f"the spend cap of ${self.limits.max_spend:g}: {so_far}, and the next call could cost"
             return f"stopped at {reason} ${amount:.4f}. Run again to go on, or raise --max-spend"
         reason = f"the cap of {self.limits.token_cap:,} tokens, as {model} has no listed price: {spent:,.0f} are used"
         return f"stopped at {reason}. Run again to go on, or raise --token-cap"
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self.stop("the run was stopped")
-        with self._changed:
-            self._changed.wait_for(lambda: not self._in_flight, GRACE_SECONDS if wait else 0)
+        self.wait_until_idle(GRACE_SECONDS if wait else 0)
         self.cache.close()
 
 

@@ -12,10 +12,10 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact_data
 from ppe_eval.cost import price_model
 from ppe_eval.models import faults
-from ppe_eval.models.account import Account, Ticket
+from ppe_eval.models.account import Account, Reservation
 from ppe_eval.models.endpoint import Endpoint
 from ppe_eval.models.faults import Fault
-from ppe_eval.models.turns import Turns
+from ppe_eval.models.threads import KeyLocks
 from ppe_eval.trace.events import Event, Usage
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.wire.common import Json
@@ -26,12 +26,13 @@ FIRST_WAIT, LONGEST_BACK_OFF = 0.5, 30.0
 HOSTED_OUTPUT, LOCAL_OUTPUT = 4096, 512  # a small model that rambles would take minutes to reach the first
 FAULTS_IN_A_ROW = 100  # of the kinds that should pass: by then they will not
 CONNECT_RETRIES = 2  # for a server that has never answered
+REJECTIONS_WITHOUT_AN_ANSWER = 5  # by then the fault is in what every request has, such as a parameter
 
 
 @dataclass(frozen=True)
 class Reply:
     event: Event
-    usage: Usage = field(default_factory=Usage)  # of the original call, when `cached`
+    usage: Usage = field(default_factory=Usage)  # of the original call, when `cached`; all 0 if it is unknown
     error: str | None = None  # refused, cut off, timed out, truncated ...: neither a pass nor a failure
     cached: bool = False
 
@@ -45,9 +46,10 @@ class Client:
         self.account = account
         self.prices = price_model(name)
         self.redact = redact
-        self._turns = Turns()
+        self._locks = KeyLocks()
         self._has_answered = False
         self._faults_in_a_row = 0
+        self._rejections = 0
 
     @property
     def output_limit(self) -> int:
@@ -57,8 +59,9 @@ class Client:
     def complete(self, prompt: Prompt, max_tokens: int, repeat: int = 0) -> Reply:
         """Each `repeat` is a sample of its own. Raises PpeError when the run must stop: a cap, the key, the quota."""
         body, key = self._request(prompt, max_tokens, repeat)
-        with self._turns.one_at_a_time(key):  # an identical request under way will leave its reply in the cache
+        with self._locks.one_at_a_time(key):  # an identical request under way will leave its reply in the cache
             if reply := self._from_cache(key, prompt):
+                self._has_answered = True
                 return reply
             with self._after_first_with_prefix(prompt):
                 return self._send(body, key, prompt, max_tokens)
@@ -82,7 +85,7 @@ class Client:
         shared = prompt.messages[:-1]
         if prompt.prefix_tokens + sum(message.tokens for message in shared) < self.prices.minimum:
             return nullcontext()
-        return self._turns.first_alone((prompt.system, prompt.prefix_tokens, *(item.event.text for item in shared)))
+        return self._locks.first_alone((prompt.system, prompt.prefix_tokens, *(item.event.text for item in shared)))
 
     def _send(self, body: bytes, key: bytes, prompt: Prompt, max_tokens: int) -> Reply:
         account = self.account
@@ -90,16 +93,27 @@ class Client:
         worst = Usage(cache_write=math.ceil(most), output=max_tokens)
         attempt = 0
         while True:
-            with account.reserve(self.prices, worst) as ticket:
+            with account.reserve(self.prices, worst) as reservation:
                 outcome = faults.read_exchange(self.endpoint.send(body), self.endpoint)
                 if not isinstance(outcome, Fault):
                     self._has_answered, self._faults_in_a_row = True, 0
-                    return self._accept(outcome, ticket, key, prompt, max_tokens)
+                    return self._accept(outcome, reservation, key, prompt, max_tokens)
                 if not outcome.maybe_billed:
-                    ticket.billed = Usage()
+                    reservation.settle(Usage())
                 if not self._back_off(outcome, attempt):
-                    return Reply(Event("assistant"), error=outcome.message)
+                    break
             attempt += 1
+        if outcome.is_rejection:
+            self._stop_if_all_are_rejected(outcome)
+        return Reply(Event("assistant"), error=outcome.message)
+
+    def _stop_if_all_are_rejected(self, fault: Fault) -> None:
+        self._rejections += 1
+        if self._has_answered or self._rejections < REJECTIONS_WITHOUT_AN_ANSWER:
+            return
+        self.account.wait_until_idle()  # a rejection comes back sooner than an answer
+        if not self._has_answered:
+            raise self.account.stop(f"{self.endpoint.url} rejects every request ({fault.message})")
 
     def _back_off(self, fault: Fault, attempt: int) -> bool:
         """Hold requests back if another attempt is due, and say whether it is."""
@@ -119,14 +133,16 @@ class Client:
         account.pause(back_off if fault.wait is None else fault.wait)
         return True
 
-    def _accept(self, data: Json, ticket: Ticket, key: bytes, prompt: Prompt, max_tokens: int) -> Reply:
+    def _accept(self, data: Json, reservation: Reservation, key: bytes, prompt: Prompt, max_tokens: int) -> Reply:
+        if not faults.has_usable_counts(data, self.endpoint.format):
+            data = {name: value for name, value in data.items() if name != "usage"}
         try:
             reply = _parse(data, prompt)
             ending = faults.bad_ending(data, self.endpoint.format, reply.usage, max_tokens)
         except (InputError, AttributeError, LookupError, TypeError):
             return Reply(Event("assistant"), error=f"unreadable reply: not in the {self.endpoint.format} format")
         if reply.usage.prompt:
-            ticket.billed = reply.usage
+            reservation.settle(reply.usage)
         if error := ending or faults.truncation(prompt, reply.usage):
             return replace(reply, error=error)
         kept = {name: value for name, value in data.items() if name not in ("instructions", "tools")}  # our own text

@@ -3,12 +3,16 @@
 import json
 import os
 import threading
+import time
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
 from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.base.redact import without_values
+from ppe_eval.models.threads import on_thread
 from ppe_eval.wire.common import ANTHROPIC, CHAT, RESPONSES, Json
 
 FORMAT_OF_PROVIDER = {"anthropic": ANTHROPIC, "openai": RESPONSES, "openai-chat": CHAT}
@@ -74,29 +78,42 @@ class Endpoint:
 
     def body(self, request: Json, max_tokens: int) -> bytes:
         """No sampling settings are sent: current models refuse them."""
-        limit: Json
+        settings: Json
         if self.format == RESPONSES:
-            limit = {"max_output_tokens": max(max_tokens, 16), "store": False}  # the API's own minimum
+            settings = {"max_output_tokens": max(max_tokens, 16), "store": False}  # the API's own minimum
         elif self.format == CHAT and not self._is_compatible_server:
-            limit = {"max_completion_tokens": max_tokens}
+            settings = {"max_completion_tokens": max_tokens}
         else:
-            limit = {"max_tokens": max_tokens}
-        return self.without_key(json.dumps({"model": self.model, **limit, **request})).encode()
+            settings = {"max_tokens": max_tokens}
+        if self.format == CHAT and request.get("tools") and self.model.startswith("gpt-5.6"):
+            settings["reasoning_effort"] = "none"  # its default effort cannot be used with tools in this API
+        return self.without_key(json.dumps({"model": self.model, **settings, **request})).encode()
 
     def send(self, body: bytes) -> Exchange:
-        """One attempt. The SDK's plain `post` skips its typed models, which cost more than all else in a call."""
+        """One attempt. The SDKs time each read and not the whole reply, so the waiting is done here."""
+        module, client = self._connect()
+        deadline = time.monotonic() + self._timeout
+        try:
+            return on_thread(lambda: self._post(module, client, body, deadline)).result(self._timeout)
+        except TimeoutError:
+            return Exchange(0, TIMED_OUT)
+
+    def _post(self, module: Any, client: Any, body: bytes, deadline: float) -> Exchange:
+        """The SDK's plain `post` skips its typed models, which cost more than all else in a call."""
         import httpx2
 
-        module, client = self._connect()
         try:
-            response = client.post(_PATHS[self.format], cast_to=httpx2.Response, content=body)
+            with closing(client.post(_PATHS[self.format], cast_to=httpx2.Response, content=body, stream=True)) as reply:
+                text = "".join(takewhile(lambda _: time.monotonic() < deadline, reply.iter_text()))
         except module.APIStatusError as error:
-            response = error.response
-        except module.APIConnectionError as error:
+            reply, text = error.response, error.response.text
+        except (module.APIConnectionError, httpx2.RequestError) as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 return Exchange(0, UNREACHABLE)
-            return Exchange(0, TIMED_OUT if isinstance(error, module.APITimeoutError) else DROPPED)
-        return Exchange(response.status_code, self.without_key(response.text), dict(response.headers))
+            return Exchange(0, DROPPED if time.monotonic() < deadline else TIMED_OUT)
+        if time.monotonic() >= deadline:
+            return Exchange(0, TIMED_OUT)
+        return Exchange(reply.status_code, self.without_key(text), dict(reply.headers))
 
     def _connect(self) -> tuple[Any, Any]:
         with self._lock:

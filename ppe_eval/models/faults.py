@@ -16,6 +16,7 @@ REFUSED, CUT_OFF = "refused", "cut off"
 LONGEST_WAIT = 120  # seconds; a longer wait is a quota, not a rate limit
 _NO_QUOTA = re.compile(r"quota|credit balance|spend(ing)? (limit|cap)|usage limits?|billing|per day|daily", re.I)
 _RATE_LIMIT = re.compile(r"rate.?limit|overloaded|too many requests", re.I)
+_TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window)", re.I)
 _ENDINGS = {
     "refusal": REFUSED,
     "content_filter": REFUSED,
@@ -36,6 +37,7 @@ class Fault:
     then: Literal["retry", "give up", "stop"]
     wait: float | None = None  # what the server asked for
     maybe_billed: bool = False
+    is_rejection: bool = False  # the server calls the request invalid, and not because of its size
 
 
 def read_exchange(exchange: Exchange, endpoint: Endpoint) -> Json | Fault:
@@ -65,7 +67,8 @@ def _http_fault(exchange: Exchange, endpoint: Endpoint, body: object) -> Fault:
         return Fault(f"the quota at {endpoint.url} is used up ({message}). Run again later to go on", "stop")
     if status in (408, 409, 429) or status >= 500 or (status < 300 and _RATE_LIMIT.search(exchange.text)):
         return Fault(message, "retry", wait)
-    return Fault(message, "give up", maybe_billed=status < 300 and not error)
+    is_rejection = status in (400, 422) and not _TOO_LONG.search(exchange.text)
+    return Fault(message, "give up", maybe_billed=status < 300 and not error, is_rejection=is_rejection)
 
 
 def _is_quota(status: int, text: str) -> bool:
@@ -87,6 +90,22 @@ def _retry_after(headers: dict[str, str]) -> float | None:
 
 def is_unreachable(fault: Fault) -> bool:
     return fault.message == UNREACHABLE
+
+
+def has_usable_counts(reply: Json, format: str) -> bool:
+    """Whether the input and the output are both counted, and no count of tokens is impossible."""
+    usage = reply.get("usage")
+    required = ("prompt_tokens", "completion_tokens") if format == CHAT else ("input_tokens", "output_tokens")
+    return isinstance(usage, dict) and all(usage.get(name) is not None for name in required) and _are_counts(usage)
+
+
+def _are_counts(usage: Json) -> bool:
+    for name, value in usage.items():
+        if isinstance(value, dict) and not _are_counts(value):
+            return False
+        if name.endswith("_tokens") and value is not None and (type(value) is not int or value < 0):
+            return False
+    return True
 
 
 def bad_ending(reply: Json, format: str, usage: Usage, max_tokens: int) -> str | None:

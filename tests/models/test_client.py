@@ -1,9 +1,11 @@
+import json
 import socket
 import sqlite3
 import threading
 import time
 from concurrent.futures import wait
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -11,7 +13,7 @@ from ppe_eval import Engine
 from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.models import Account, Limits, connect
 from ppe_eval.models.cache import cache_path
-from tests.support.fake_server import KEY, PROVIDERS, Fail, Say
+from tests.support.fake_server import KEY, PROVIDERS, Fail, Say, reply_body
 
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
 AT_ONCE = {"retry-after-ms": "1"}
@@ -122,12 +124,76 @@ def test_an_error_is_not_cached_and_is_tried_again_next_time(fake_server, provid
     assert (again.event.text, again.error, again.cached) == ("Fine.", None, False)
 
 
-def test_a_time_out_is_an_error_and_is_counted_as_spent(fake_server):
+def test_a_time_out_is_an_error_and_of_unknown_cost(fake_server):
     release = threading.Event()
     model = client(fake_server(lambda seen: release.wait(30) and "Late."), model="gpt-5", timeout=0.05)
     assert model.complete(prompt(), 50).error == "timed out"
     release.set()
-    assert model.account.cost_usd > 0
+    assert (model.account.cost_usd, model.account.uncounted_calls) == (None, 1)
+
+
+@pytest.mark.parametrize("opening", [b"content-length: 9999\r\n\r\n", b"x-slow: "], ids=["body", "headers"])
+def test_the_time_out_bounds_a_reply_that_trickles_in(fake_server, opening):
+    finished = threading.Event()
+
+    class Trickle(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n" + opening)
+            for _ in range(1000):
+                if not finished.wait(0.02):
+                    self.wfile.write(b" ")
+
+    server = fake_server()
+    server.RequestHandlerClass = Trickle
+    assert client(server, timeout=0.3, retries=0).complete(prompt(), 50).error == "timed out"
+    finished.set()
+
+
+@each_provider
+@pytest.mark.parametrize("count", [None, -5, "12", True])
+@pytest.mark.parametrize("side", [("input", "prompt"), ("output", "completion")])
+def test_a_bad_count_makes_the_cost_unknown_and_is_charged_at_its_most(fake_server, provider, side, count):
+    def script(seen):
+        reply = reply_body(seen, Say("Fine."))
+        reply["usage"][f"{side[provider == 'openai-chat']}_tokens"] = count
+        return Fail(200, body=json.dumps(reply))
+
+    model = client(fake_server(script), provider, "gpt-5" if "openai" in provider else "claude-haiku-4-5", max_spend=1)
+    most = round(0.4e6 / model.prices.rates[0].output)  # a reply that could cost $0.40
+    assert [model.complete(prompt(text), most).event.text for text in ("One", "Two")] == ["Fine."] * 2
+    assert (model.account.cost_usd, model.account.usage.output) == (None, 0)
+    with pytest.raises(PpeError, match=r"up to \$0.80"):
+        model.complete(prompt("Three"), most)
+
+
+def test_a_400_on_every_call_stops_the_run(fake_server, cli, sessions):
+    server = fake_server(lambda seen: Fail(400, "Unsupported parameter: 'x'"))
+    result = cli("run", "--suite", "recall", "--traces", sessions, *server.options(), "--concurrency", 1, exit_code=4)
+    assert 'rejects every request (HTTP 400: "Unsupported parameter' in " ".join(result.output.split())
+    assert len(server.seen) <= 10
+
+
+@pytest.mark.parametrize(("first", "message"), [("Fine.", "Bad image"), (Fail(400, "too long"), "prompt is too long")])
+def test_a_400_for_some_requests_is_only_their_error(fake_server, first, message):
+    model = client(fake_server(in_turn(first, Fail(400, message))))
+    errors = [model.complete(prompt(f"Call {n}"), 50).error for n in range(12)]
+    assert set(errors[1:]) == {f"HTTP 400: '{message}'"}
+
+
+@pytest.mark.parametrize(
+    ("name", "tools", "effort"),
+    [
+        ("openai-chat/gpt-5.6-terra", [{"name": "read"}], "none"),
+        ("openai-chat/gpt-5.6", [], None),
+        ("openai-chat/gpt-5.5", [{"name": "read"}], None),
+        ("openai/gpt-5.6", [{"name": "read"}], None),
+    ],
+)
+def test_gpt_5_6_takes_tools_in_chat_only_without_reasoning(fake_server, name, tools, effort):
+    server, bodies = fake_server(), []
+    server.answer = lambda path, headers, body: bodies.append(body) or Fail(400)
+    client(server, *name.split("/")).complete(prompt(tools=tools), 50)
+    assert bodies[0].get("reasoning_effort") == effort
 
 
 def test_a_rate_limit_is_waited_out(fake_server):
