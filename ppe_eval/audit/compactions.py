@@ -15,7 +15,7 @@ from ppe_eval.base.redact import redact_all
 from ppe_eval.text.actions import action_of
 from ppe_eval.text.survival import mention, survival
 from ppe_eval.text.terms import terms
-from ppe_eval.text.todo import TodoList
+from ppe_eval.text.todo_tools import ToolList
 from ppe_eval.trace.session import Compaction
 
 ABANDONED_AFTER = 10  # turns; an item left open for longer was most likely done, and never ticked off
@@ -126,14 +126,18 @@ class Compactions:
 
 def _with_open_items(line: Timeline) -> Iterator[tuple[Compaction, dict[str, int]]]:
     """Each compaction, with the items then open and the turn in which each was listed."""
-    todo, listed_in = TodoList(), dict[str, int]()
+    todo, listed_in = ToolList(), dict[str, int]()
     for position in range(max(line.compactions, default=-1) + 1):
         if position in line.trace.clears:
-            todo = TodoList()
+            todo = ToolList()
         if position in line.compactions:
-            yield line.compactions[position], {item.text: listed_in[item.text] for item in todo.items if item.is_open}
-        if position < len(line.events) and todo.update(line.events[position]):
-            listed_in = {item.text: listed_in.get(item.text, line.turn(position)) for item in todo.items}
+            yield (
+                line.compactions[position],
+                {item.text: listed_in[item.text] for item in todo.items.values() if item.is_open},
+            )
+        if position < len(line.events):
+            todo.update(line.events[position])
+            listed_in = {item.text: listed_in.get(item.text, line.turn(position)) for item in todo.items.values()}
 
 
 def _size(line: Timeline, window: range, end: int) -> int | None:

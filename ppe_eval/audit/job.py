@@ -72,7 +72,10 @@ def _logs_to_read(paths: Sequence[Path], choice: Choice) -> list[LogTask]:
 
 
 def _changed(path: Path) -> float:
-    return path.stat().st_mtime if path.exists() else math.inf  # reading it will name the fault
+    try:
+        return importers.modified_at(path)
+    except OSError:
+        return math.inf  # reading it will name the fault
 
 
 def _start_of_newest(paths: Sequence[Path]) -> float:
@@ -111,7 +114,7 @@ def _results(
     spend = Spend()
     for one in audited:
         spend.add(one.spend)
-    is_priced = any(band.priced_calls for band in spend.bands.values())
+    is_priced = any(one.session.cost_usd for one in audited)
     for skip, detail in zip(skipped, redact_all([skip.detail for skip in skipped]), strict=True):
         skip.detail = detail
     return AuditResults(

@@ -41,8 +41,10 @@ def read(log: LogTask) -> list[ReadSession] | Skipped:
             for number, trace in enumerate(importers.stream(log.path))
         ]
     except InputError as error:
-        is_no_log = isinstance(error, importers.NotALog)
-        return Skipped(source=str(log.path), reason="not a log" if is_no_log else "unreadable", detail=str(error))
+        (report := importers.ReadReport()).fail(log.path, error)
+        return Skipped(
+            source=str(log.path), reason="unreadable" if report.unread_logs else "not a log", detail=str(error)
+        )
 
 
 def audit_forks(entries: list[ReadSession]) -> list[Audited]:
@@ -58,7 +60,7 @@ def _audit(trace: Trace, log: LogTask, inherited: set[int]) -> Audited:
 
 
 def _ended(trace: Trace, path: Path) -> float:
-    return max((event.at for event in trace.events if event.at), default=None) or path.stat().st_mtime
+    return max((event.at for event in trace.events if event.at), default=None) or importers.modified_at(path)
 
 
 def _read_again(entries: list[ReadSession]) -> Iterator[tuple[ReadSession, Trace]]:

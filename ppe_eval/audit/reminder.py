@@ -11,10 +11,11 @@ from ppe_eval.context.pins import HEADING
 HOOK_CHARACTERS = 9_500  # Claude Code moves a hook's output to a file once it passes 10,000
 
 
-def standing_rules(log: Path) -> list[Said]:
+def standing_rules(log: Path, report: importers.ReadReport) -> list[Said]:
     traces = importers.load(log)
     if len(traces) > 1:
         raise InputError(f"{log} holds {len(traces)} sessions: split it with `ppe-eval import`, and name one")
+    report.note(traces[0], log)
     trace = redacted(traces[0])
     return in_force(rules_said(trace), trace, len(trace.events))
 

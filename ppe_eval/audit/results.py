@@ -109,12 +109,15 @@ class Session(BaseModel):
     tool_calls: int
     recorded_compactions: int
     usage: dict[str, int]
+    calls_without_usage: int = 0
+    side_calls: int = 0  # billed calls that are no step, such as a compaction's
+    subagent_usage: dict[str, int] = {}
     skipped: dict[str, int]
     warnings: list[str] = []
     started: float | None
     model: str | None = None  # the one that made most calls
     cost_usd: float | None  # without history that another session's log holds too
-    unpriced_calls: int
+    unpriced_calls: int  # with any, `cost_usd` is only a lower bound
     output_is_partial: bool  # some harness versions log a reply's usage before it has finished
     first_call_tokens: int | None
     peak_tokens: int | None

@@ -14,6 +14,7 @@ _KEPT = {
         skipped""",
     "Finding": "kind title sentence basis tokens usd confidence fix",
     "Session": """is_subagent human_turns model_calls tool_calls recorded_compactions usage started cost_usd
+        calls_without_usage side_calls subagent_usage
         unpriced_calls output_is_partial first_call_tokens peak_tokens rules compactions search what_if""",
     "CompactionAudit": """number turn step tokens_before tokens_after summary_readable rules todos reread_tokens
         reread_usd before after""",

@@ -20,15 +20,18 @@ def command(log: Path | None, everything: bool, as_json: bool) -> None:
     from dataclasses import asdict
 
     from ppe_eval.audit.reminder import HOOK_CHARACTERS, note, standing_rules, transcript_of
+    from ppe_eval.importers import ReadReport
     from ppe_eval.report.escape import printable
+    from ppe_eval.report.imports import warn
 
     if log is None and sys.stdin.isatty():
         raise click.UsageError("Missing argument 'LOG'.")
     source = log or transcript_of(sys.stdin.buffer.read())
-    found = standing_rules(source)
+    found = standing_rules(source, report := ReadReport())
+    warn(report)
     rules = [rule for rule in found if everything or not rule.doubt]
     if as_json:
-        print_json({"source": str(source), "rules": [asdict(rule) for rule in rules]})
+        print_json({"source": str(source), "rules": [asdict(rule) for rule in rules], **report.document()})
     elif rules:
         click.echo(printable(note(rules, None if log else HOOK_CHARACTERS)))
     else:

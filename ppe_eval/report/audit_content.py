@@ -80,13 +80,29 @@ def overview(results: AuditResults) -> str:
     sessions, totals = results.sessions, results.totals
     counted = {"session": len(sessions), "turn": totals["human_turns"], "model call": totals["model_calls"]}
     sizes = ", ".join(plural(number, noun) for noun, number in counted.items() if isinstance(number, int))
+    return " ".join(filter(None, [sizes + _cost(results), _unread(results)]))
+
+
+def _cost(results: AuditResults) -> str:
     if results.cost_usd is None:
-        return f"{sizes}. The cost is unknown: the logs have no usage, or their models no listed price."
-    unpriced = sum(session.unpriced_calls for session in sessions)
-    rest = f", and {plural(unpriced, 'call')} of unknown cost" if unpriced else ""
-    is_low = any(session.output_is_partial for session in sessions)
-    low = " It is too low, as not all output tokens were logged." if is_low else ""
-    return f"{sizes}: {usd(results.cost_usd)} at list prices (measured){rest}.{low}"
+        return ". The cost is unknown: the logs have no usage, or their models no listed price."
+    if unpriced := sum(session.unpriced_calls for session in results.sessions):
+        known = f"at least {usd(results.cost_usd)} at list prices"
+        return f": {known}. The whole cost is unknown, as {plural(unpriced, 'call')} had no token count or no price."
+    if any(session.output_is_partial for session in results.sessions):
+        return f": at least {usd(results.cost_usd)} at list prices, as not all output tokens were logged."
+    return f": {usd(results.cost_usd)} at list prices (measured)."
+
+
+def _unread(results: AuditResults) -> str:
+    unread = sum(skip.reason == "unreadable" for skip in results.skipped)
+    damaged = sum(bool(session.skipped) for session in results.sessions)
+    parts = [f"{plural(unread, 'log')} could not be read."] * bool(unread)
+    return " ".join(parts + [f"Parts of {plural(damaged, 'log')} were skipped."] * bool(damaged))
+
+
+def cost_of(session: Session) -> str:
+    return "≥ " * bool(session.cost_usd and session.unpriced_calls) + usd(session.cost_usd)
 
 
 def finding_sections(results: AuditResults, names: Names) -> Iterator[Section]:

@@ -115,7 +115,7 @@ def _band(band: Band) -> list[str]:
 def _what_if(results: AuditResults, names: Names) -> Section:
     sessions = sorted(results.sessions, key=lambda session: -(session.cost_usd or 0))
     simulated = [(session, session.what_if) for session in sessions if session.what_if]
-    rows = [[names[session.source], usd(session.cost_usd), *_changes(one)] for session, one in simulated]
+    rows = [[names[session.source], content.cost_of(session), *_changes(one)] for session, one in simulated]
     notes = [
         f"Each cell is the history as logged → under ppe with {tokens(one.budget)} tokens for history, both through "
         "one simulator, which leaves out thinking and unexplained cache breaks. It assumes the same actions, "
@@ -156,7 +156,7 @@ def _sessions(results: AuditResults, names: Names) -> Section:
             f"{one.model_calls:,}",
             tokens(one.first_call_tokens),
             tokens(one.peak_tokens),
-            usd(one.cost_usd),
+            content.cost_of(one),
             one.source,
         ]
         for one in sorted(results.sessions, key=lambda session: -(session.cost_usd or 0))

@@ -186,3 +186,17 @@ def test_work_grows_no_faster_than_the_rules(cli):
 
     calls_made(1)  # loads what is loaded once
     assert calls_made(300) < 13 * calls_made(30)
+
+
+@pytest.mark.parametrize("command", ["audit", "rules"])
+def test_a_torn_line_is_reported(cli, command):
+    log = forgetful().write()
+    lines = log.read_text().splitlines()
+    log.write_text("\n".join([*lines[:2], lines[2][:40], *lines[3:]]))
+    assert "line 3" in cli(command, log).output
+
+
+def test_unread_logs_are_counted_at_the_top(cli):
+    forgetful().write("logs/good.jsonl")
+    Path("logs/bad.jsonl").write_text("no log at all")
+    assert "1 log could not be read" in " ".join(cli("audit", "logs").stdout.split("\n\n")[0].split())

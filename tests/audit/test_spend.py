@@ -115,3 +115,12 @@ def test_on_real_logs_the_layers_add_up_to_the_measured_cost(cli_json, shared):
     assert sum(band["usd"] for band in results["by_size"]) == pytest.approx(results["cost_usd"])
     assert all(0 < band["used_tokens"] < band["tokens"] for band in results["by_size"])
     assert 1 < results["cost_per_doubling"] < 2.5
+
+
+@pytest.mark.parametrize("count", [None, -5, "many"])
+def test_a_bad_token_count_makes_the_cost_unknown(cli, cli_json, count):
+    log = Log().user("Go.").reply()
+    log.records[-1]["message"]["usage"]["input_tokens"] = count
+    assert cli_json("audit", log.write())["cost_usd"] is None
+    top = " ".join(cli("audit", log.user("More.").reply().write()).stdout.split("\n\n")[0].split())
+    assert "at least $" in top and "cost is unknown" in top and "measured" not in top
