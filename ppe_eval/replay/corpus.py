@@ -20,7 +20,6 @@ BATCHES_A_FILE = 16  # each batch reads its file again, so a file of many sessio
 SMALLEST_BATCH = 8
 KEY_SAMPLE = 32  # forks are told by their first reply and one in this many of the others
 CHARTED_STEPS = 240
-MOST_NAMED = 20  # of the logs that are unread or damaged; the results list the rest
 _WORKTREE = re.compile(r"/\.?(?:claude/)?worktrees/.*|(/conductor/workspaces/[^/]+)/.*")
 MEDIA_NOTE = "[media left out]"
 
@@ -35,7 +34,6 @@ class Session:
     fingerprint: str
     steps: int
     characters: int
-    damage: tuple[str, ...] = ()  # what could not be read
     made: tuple[str, Trace] | None = None  # for a session that no log holds: the suite that made it, and the session
 
 
@@ -43,19 +41,7 @@ class Session:
 class Corpus:
     sessions: list[Session] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    logs: int = 0  # the files that were tried
-
-    @property
-    def unread(self) -> list[Skipped]:
-        return [skip for skip in self.skipped if skip.reason in ("unreadable", "not a log")]
-
-    def complaints(self) -> list[str]:
-        """A line for each log that was not read, or not read whole."""
-        lines = [f"Left out {skip.detail}" for skip in self.unread]
-        lines += [damage_sentence(one.source, one.damage) for one in self.sessions if one.damage]
-        if len(lines) > MOST_NAMED:
-            lines[MOST_NAMED:] = [f"{len(lines) - MOST_NAMED:,} more logs were not read whole: see results.json."]
-        return lines
+    report: importers.ReadReport = field(default_factory=importers.ReadReport)
 
     def batches(self) -> list[list[Session]]:
         """The units of work. The sessions of one are in the same file."""
@@ -71,6 +57,9 @@ class Corpus:
         longest = max(CHARTED_STEPS, min(session.steps for session in self.sessions))
         candidates = (session for session in self.sessions if session.steps <= longest)
         return max(candidates, key=lambda session: session.characters).fingerprint
+
+
+_ReadLog = tuple[list[tuple[Session, importers.Fingerprint]], importers.ReadReport]
 
 
 def find_sources(paths: Sequence[str]) -> list[tuple[Path, str]]:
@@ -93,15 +82,16 @@ def _samples() -> dict[str, Path]:
     return {BUNDLED + log.name.split(".")[0]: log for log in sorted(bundled("traces").glob("*.jsonl.gz"))}
 
 
-def survey(found: Iterable[list[tuple[Session, importers.Fingerprint]] | Skipped]) -> Corpus:
+def survey(logs: Iterable[_ReadLog]) -> Corpus:
     """The independent sessions among those that `read_log` found. Raises if there is none."""
     corpus, read = Corpus(), []
-    for result in found:
-        corpus.logs += 1
-        if isinstance(result, Skipped):
-            corpus.skipped.append(result)
-        else:
-            read += result
+    for sessions, report in logs:
+        read += sessions
+        corpus.report += report
+    for source, why in corpus.report.errors.items():
+        corpus.skipped.append(Skipped(source=source, reason="unreadable", detail=redact(f"{source}: {why}")))
+    for source, why in corpus.report.ignored.items():
+        corpus.skipped.append(Skipped(source=source, reason="not a log", detail=redact(f"{source}: {why}")))
     longest_first = sorted(read, key=lambda pair: -pair[0].steps)
     fingerprints = [fingerprint for _, fingerprint in longest_first]
     chosen = {longest_first[place][0] for place in importers.independent(fingerprints)}
@@ -111,20 +101,22 @@ def survey(found: Iterable[list[tuple[Session, importers.Fingerprint]] | Skipped
         else:
             reason: SkipReason = "sub-agent" if fingerprint.is_subagent else "fork" if session.steps else "no steps"
             corpus.skipped.append(Skipped(source=session.source, reason=reason))
-    corpus.skipped.sort(key=lambda skip: skip.reason != "unreadable")
     if not corpus.sessions:
         causes = [skip.detail or f"{skip.source}: {skip.reason}" for skip in corpus.skipped[:3]]
         raise InputError(f"there is no session to replay: {'; '.join(causes) or 'the logs are empty'}")
     return corpus
 
 
-def read_log(log: tuple[Path, str]) -> list[tuple[Session, importers.Fingerprint]] | Skipped:
-    path, source = log
+def read_log(log: tuple[Path, str]) -> _ReadLog:
+    (path, source), sessions, report = log, [], importers.ReadReport()
     try:
-        return [_summary(trace, path, source, number) for number, trace in enumerate(importers.stream(path), 1)]
+        for number, trace in enumerate(importers.stream(path), 1):
+            report.note(trace, source)
+            sessions.append(_summary(trace, path, source, number))
     except InputError as error:
-        reason: SkipReason = "not a log" if isinstance(error, importers.NotALog) else "unreadable"
-        return Skipped(source=source, reason=reason, detail=redact(str(error).replace(str(path), source)))
+        report.fail(source, type(error)(str(error).replace(str(path), source)))
+        return [], report
+    return sessions, report
 
 
 def read_batch(sessions: Sequence[Session]) -> Iterator[tuple[Session, Trace]]:
@@ -147,17 +139,14 @@ def session_of(trace: Trace, path: Path | None = None, source: str = "", number:
         characters += len(event.plain_text)
     steps = sum(event.role == "assistant" and bool(event.plain_text.strip()) for event in trace.events)
     fingerprint = digest.hexdigest()[:16]
-    return Session(path or Path(), source or trace.source, number, fingerprint, steps, characters, damage_of(trace))
+    return Session(path or Path(), source or trace.source, number, fingerprint, steps, characters)
 
 
-def damage_of(trace: Trace) -> tuple[str, ...]:
+def damage_of(trace: Trace) -> str:
     """What its importer could not read."""
-    unplaced = (kind for kind in trace.skipped if not any(warning.startswith(kind) for warning in trace.warnings))
-    return (*trace.warnings, *(f"{kind} ({trace.skipped[kind]:,})" for kind in unplaced))
-
-
-def damage_sentence(source: str, damage: Sequence[str]) -> str:
-    return redact(f"Not all of {source} could be read: {'; '.join(damage)}")
+    report = importers.ReadReport()
+    report.note(trace)
+    return redact("".join(report.damaged.get(trace.source, ())))
 
 
 def info_of(session: Session, trace: Trace, parts: Sequence[Trace]) -> SessionInfo:
@@ -171,8 +160,8 @@ def info_of(session: Session, trace: Trace, parts: Sequence[Trace]) -> SessionIn
         human_turns=sum(event.opens_turn for event in trace.events),
         tokens=max((sum(event.tokens for event in part.events) for part in parts), default=0),
         synthetic=trace.synthetic,
-        damaged=bool(session.damage),
-        damage=[redact(fault) for fault in session.damage],
+        damaged=bool(trace.warnings or trace.skipped),
+        damage=damage_of(trace),
     )
 
 

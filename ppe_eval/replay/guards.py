@@ -12,7 +12,6 @@ from ppe_eval.replay.plan import Plan
 from ppe_eval.replay.scoreboard import Scoreboard
 from ppe_eval.results.run import Cell, Guard, GuardOutcome, RunResults
 
-MOST_UNREAD = 0.1  # of the logs: with more, those that were read may not stand for the rest
 _MUST_MATCH = ("seed", "prefix")
 
 
@@ -32,10 +31,10 @@ def judge(
         guards += _check_floor(results, board, floor)
     if baseline:
         guards += _check_baseline(results, board, baseline)
-    if (unread := len(corpus.unread)) > MOST_UNREAD * corpus.logs:
+    if corpus.report.too_much_unread:
         for guard in guards:
             guard.outcome = "inconclusive"
-            guard.sentence += f" But {unread:,} of the {corpus.logs:,} logs were not read."
+            guard.sentence += f" But {corpus.report.unread_logs:,} of the {corpus.report.logs:,} logs were not read."
     return guards
 
 

@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import open_atomic
+from ppe_eval.base.redact import redact_all
 from ppe_eval.cost import DEFAULT_PRICE_MODEL, PriceModel
 from ppe_eval.jobs import Display
 from ppe_eval.jobs.folder import PROBES_FILE, STEPS_FILE, Progress, new_run_folder, open_progress
@@ -155,8 +156,8 @@ class Run:
         if not all(suite.has_own_traces for suite in self._plan.suites.values()):
             logs = workers.map(read_log, self._sources)
             corpus = survey(self._display.track(logs, len(self._sources), "Reading logs"))
-            for complaint in corpus.complaints():
-                self._display.say(complaint)
+            for line in redact_all(corpus.report.lines()):
+                self._display.say(line)
             self._plan = replace(self._plan, charted=corpus.charted())
         for name, suite in self._plan.suites.items():
             corpus.sessions += (replace(session_of(trace), made=(name, trace)) for trace in suite.own_traces() or ())

@@ -149,7 +149,7 @@ class Scoreboard:
                 "A row named after a product is a policy in its style, not that product's score."
             )
         if self._damaged:
-            yield f"In {self._damaged:,} of the logs, not all could be read. `ppe-eval import` says what was left out."
+            yield f"In {self._damaged:,} of the logs, not all could be read. results.json says what was left out."
         if any(suite.kind == "tools" for suite in self._plan.suites.values()):
             yield f"Without tool search (+search), a catalogue is cut off at {CATALOGUE_SHARE:.0%} of the budget."
         if not self._plan.prices.rates:

@@ -11,7 +11,7 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact
 from ppe_eval.context.protocols import Writer
 from ppe_eval.cost import CostMeter
-from ppe_eval.replay.corpus import damage_of, damage_sentence, locate, session_of, stretches
+from ppe_eval.replay.corpus import damage_of, locate, session_of, stretches
 from ppe_eval.replay.plan import read_prefix
 from ppe_eval.replay.probes import PASSING, Request, Script, Suite
 from ppe_eval.replay.rows import total_usd
@@ -57,7 +57,7 @@ class Viewer:
             stage = next(stage for stage in staged if step < stage.next_step)
             view = self._replay(stage, step, steps, self._writer(stack))
         if damage := damage_of(raw):
-            view.notes.append(damage_sentence(settings.traces[0], damage))
+            view.notes.append(f"Not all of the log could be read: {damage}")
         if trace.events != raw.events:
             view.notes.append(_REDACTED)
         return view

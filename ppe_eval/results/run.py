@@ -217,7 +217,7 @@ class SessionInfo(BaseModel):
     tokens: int  # its longest history, without a prefix
     synthetic: bool
     damaged: bool = False  # some of its lines could not be read
-    damage: list[str] = []  # QUOTED: which
+    damage: str = ""  # QUOTED: which
 
 
 class Skipped(BaseModel):
@@ -281,7 +281,7 @@ class RunResults(BaseModel):
             skipped.source, skipped.detail = alias(skipped.source), ""
         for session in bare.sessions:
             session.source, session.id, session.repository = alias(session.source), session.fingerprint, None
-            session.damage = []
+            session.damage = ""
         return bare
 
 

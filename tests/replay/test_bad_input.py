@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -94,3 +95,16 @@ def test_a_crashing_strategy_is_named_and_exits_4(cli):
     result = cli("run", "--suite", "recall", "--traces", "logs", "--strategy", "bad.py:Bad", "--jobs", 1, exit_code=4)
     assert "Bad" in result.stderr
     assert "ZeroDivisionError" in result.stderr
+
+
+def test_run_and_show_name_a_torn_line_and_an_unread_log(cli):
+    write_logs(1, turns=2)
+    log = Path("logs/s0.jsonl")
+    lines = log.read_text().splitlines()
+    log.write_text("\n".join([*lines[:4], lines[4][:20], *lines[5:]]))
+    Path("logs/other.jsonl").write_text("no log\n")
+    ran = cli("run", "--suite", "next-action", "--traces", "logs", "--strategy", "none", "--jobs", 1, "--json")
+    assert "logs/s0.jsonl" in ran.stderr and "unreadable line: line 5" in ran.stderr
+    assert "logs/other.jsonl" in ran.stderr
+    assert "line 5" in json.loads(ran.stdout)["sessions"][0]["damage"]
+    assert "line 5" in " ".join(cli("show", log, "--strategy", "none", "--brief").stdout.split())

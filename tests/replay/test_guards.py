@@ -59,3 +59,15 @@ def test_a_run_that_lacks_what_the_baseline_has_is_refused(run, cli, change, mes
     options = {"--suite": "next-action", "--traces": "logs", "--strategy": "window", "--budget": 1000} | change
     arguments = [word for pair in options.items() for word in pair]
     assert message in cli("run", *arguments, "--baseline", "old", "--jobs", 1, exit_code=2).stderr
+
+
+@pytest.mark.parametrize(("broken", "outcome", "exit_code"), [(1, "pass", 0), (2, "inconclusive", 3)])
+def test_a_guard_is_inconclusive_when_over_a_tenth_of_the_logs_were_not_read(run, broken, outcome, exit_code):
+    write_logs(9, turns=2, builds=0)
+    Path("logs/settings.json").write_text("{}")
+    run("--strategy", "window", "--out", "old")
+    for number in range(broken):
+        Path(f"logs/broken{number}.jsonl").write_text("no log\n")
+    guards = run("--strategy", "window", "--fail-under", 0.5, "--baseline", "old", exit_code=exit_code)["guards"]
+    assert [guard["outcome"] for guard in guards] == [outcome] * 2
+    assert ("2 of the 11 logs were not read" in guards[0]["sentence"]) == (broken == 2)
