@@ -125,7 +125,8 @@ def _map_strings(data: Any, name: Any, change: Callable[[Labelled], str]) -> Any
 
 
 def _map_dict(data: dict[Any, Any], change: Callable[[Labelled], str]) -> dict[Any, Any]:
-    mapped, is_changed = {}, False
+    mapped: dict[Any, Any] = {}
+    is_changed = False
     for key, value in data.items():
         new_key = change(("", key)) if isinstance(key, str) else key
         new_value = _map_strings(value, data.get("name") or data.get("key") if key == "value" else key, change)
