@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.context import budget as budgeting
 from ppe_eval.context.intake import Intake
@@ -42,6 +43,9 @@ class Context:
         self.turn = 0  # how many requests a person has made
         self.request_ref: int | None = None  # the current one
         self.system = ""
+        self.system_parts: tuple[Message, ...] = ()  # `system` as it was given
+        self.caller_lifetime: float | None = None  # the longest that the cache marks in the caller's messages ask for
+        self._prefix_lifetime: float | None = None  # the same, in its system prompt and tools
         self.tools: tuple[dict[str, Any], ...] = ()
         self.prefix_tokens = FRAME_TOKENS
         self.token_ratio = 1.0  # the provider's tokens for each of ours
@@ -62,14 +66,16 @@ class Context:
     def pin_room(self) -> int:
         return int(self.room * PIN_SHARE)
 
-    def set_prefix(self, system: str, tools: tuple[dict[str, Any], ...]) -> None:
-        system_tokens = count_tokens(system)
+    def set_prefix(self, system: str, tools: tuple[dict[str, Any], ...], parts: tuple[Message, ...] = ()) -> None:
+        system_tokens = count_tokens(system) + sum(block.tokens for part in parts for block in part.event.blocks)
         tool_tokens = definition_tokens(tools)
         self.require_room(system_tokens, tool_tokens, self.pins.host_tokens)
-        self.system, self.tools = system, tools
+        self.system, self.tools, self.system_parts = system, tools, parts
+        originals = [part.event.original for part in parts if part.event.original]
+        self._prefix_lifetime = wire.marked_lifetime([*tools, *(item for each in originals for item in each.items)])
         self.prefix_tokens = FRAME_TOKENS + system_tokens + tool_tokens
         if self.view.sent:
-            self.view.edited = True
+            self.view.edited, self.view.first_changed = True, 0
         self._prompt = None
 
     def require_room(self, system_tokens: int, tool_tokens: int, pin_tokens: int) -> None:
@@ -88,8 +94,10 @@ class Context:
         if event.opens_turn and (event.blocks or event.text.strip()):
             self.turn += 1
             self.request_ref = ref
-        if event.blocks and any(block.kind == "thinking" for block in event.blocks):
+        if event.blocks and any(map(wire.is_bound_to_prefix, event.blocks)):
             self._has_thinking = True
+        if event.original and event.original.cache_lifetime:
+            self.caller_lifetime = max(self.caller_lifetime or 0, event.original.cache_lifetime)
         self._intake.admit(event, ref, self.turn)
         self.strategy.observe(self, event, ref)
         self._prompt = None
@@ -151,8 +159,17 @@ class Context:
             view = self.view
             last = min(self.strategy.cached_messages(self), len(view.messages)) - 1
             breakpoints = (*(index for index in self._anchor_messages if index < last), last) if last >= 0 else ()
-            tokens = self.prefix_tokens + view.tokens
-            self._prompt = Prompt(self.system, self.tools, view.messages[:], self.prefix_tokens, tokens, breakpoints)
+            self._prompt = Prompt(
+                self.system,
+                self.tools,
+                view.messages[:],
+                self.prefix_tokens,
+                self.prefix_tokens + view.tokens,
+                breakpoints,
+                self.strategy.cache_lifetime(self),
+                self.caller_lifetime or self._prefix_lifetime,
+                self.system_parts,
+            )
         return self._prompt
 
     def _enforce_budget(self) -> None:
@@ -173,26 +190,33 @@ class Context:
 
     def _mark_sent(self) -> None:
         view = self.view
+        if self._has_thinking and view.first_changed is not None:
+            self._strip_thinking(view.first_changed)
         if view.edited:
             self.tally.rounds += 1
             anchor = view.groups.index(view.anchor) + 1 if view.anchor in view.groups else 0
-            if self._has_thinking:
-                self._strip_thinking()
             # One breakpoint reads the newest cached prefix that this edit spared; one writes the next.
             spared = [count for count in self._anchors if count <= view.sent][-1:]
             self._anchors = sorted({*spared, anchor} - {0})
             self._anchor_messages = tuple(view.message_offset(count) - 1 for count in self._anchors)
-        view.sent, view.edited, view.anchor = len(view.groups), False, None
+        view.sent, view.edited, view.anchor, view.first_changed = len(view.groups), False, None, None
 
-    def _strip_thinking(self) -> None:
-        """A thinking block is signed for the history before it, so any edit voids it for good."""
-        for index, group in enumerate(self.view.groups):
+    def _strip_thinking(self, start: int) -> None:
+        """A thinking block is signed for all that precedes it, so those from message `start` on are void for good."""
+        view, anchor = self.view, self.view.anchor
+        position = len(view.messages)
+        for index in reversed(range(len(view.groups))):
+            group = view.groups[index]
+            position -= len(group.messages)
+            if position < start:
+                break
             first = group.messages[0]
-            blocks = tuple(block for block in first.event.blocks if block.kind != "thinking")
+            blocks = tuple(block for block in first.event.blocks if not wire.is_bound_to_prefix(block))
             if len(blocks) < len(first.event.blocks):
                 stripped = Message(replace(first.event, blocks=blocks), first.layer, first.ref)
-                self.view.replace(index, group.with_messages([stripped, *group.messages[1:]]))
-        self._has_thinking = False
+                view.replace(index, group.with_messages([stripped, *group.messages[1:]]))
+                anchor = view.groups[index] if anchor is group else anchor
+        view.anchor = anchor
 
 
 def definition_tokens(tools: tuple[dict[str, Any], ...]) -> int:

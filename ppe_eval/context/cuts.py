@@ -1,10 +1,11 @@
 """Shortens a group that is too large, without parting a call from its result."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from ppe_eval.context.view import Group
-from ppe_eval.trace.events import ToolCall
+from ppe_eval.trace.events import Block, Event, ToolCall
 from ppe_eval.trace.prompt import Message, ref_tag
 from ppe_eval.trace.tokens import count_tokens, head_and_tail
 
@@ -38,15 +39,47 @@ def _shorten_message(message: Message, tokens: int) -> Message:
     if message.tokens <= tokens:
         return message
     event = message.event
-    marker = "[... cut ...]" if message.ref is None else f"[... cut; the whole is {ref_tag(message.ref)} ...]"
+    whole = "" if message.ref is None else f"; the whole is {ref_tag(message.ref)}"
+    marker = f"[... cut{whole} ...]"
     sizes = [count_tokens(event.text), *(count_tokens(call.arguments_text) for call in event.calls)]
-    framing = event.tokens - sum(sizes) - sum(block.tokens for block in event.blocks)
-    cap = _fair_cap(sizes, tokens - framing)
+    room = tokens - (event.tokens - sum(sizes) - sum(block.tokens for block in event.blocks))
+    kept, gone = _blocks_that_fit(event, room - min(sum(sizes), room // 2))
+    gone = [block for block in gone if block.kind != "thinking"]
+    notice = f"[{'media' if all(block.kind == 'media' for block in gone) else 'content'} left out{whole}]"
+    documents = "\n".join(block.text for block in gone if block.text)
+    room -= sum(block.tokens for block in kept) + (count_tokens(notice) if gone else 0)
+    cap = _fair_cap([*sizes, count_tokens(documents)] if documents else sizes, room)
     text = head_and_tail(event.text, max(cap, SMALLEST_CUT), marker)
-    if any(block.kind == "media" for block in event.blocks):
-        text += "\n[media left out]"
+    if gone:
+        text = "\n".join(filter(None, [text, notice, _excerpt(documents, cap, marker)]))
     calls = tuple(_shorten_call(call, cap, marker) for call in event.calls)
-    return Message(replace(event, text=text, calls=calls, blocks=()), message.layer, message.ref)
+    return Message(replace(event, text=text, calls=calls, blocks=tuple(kept)), message.layer, message.ref)
+
+
+def _blocks_that_fit(event: Event, tokens: int) -> tuple[list[Block], list[Block]]:
+    """Those to keep and those to leave out. A reply's blocks lean on each other, so they stay or go together."""
+    if event.role == "assistant" and sum(block.tokens for block in event.blocks) > tokens:
+        return [], list(event.blocks)
+    kept, gone = [], []
+    for block in event.blocks:
+        if block.tokens <= tokens:
+            kept.append(block)
+            tokens -= block.tokens
+        else:
+            gone.append(block)
+    return kept, gone
+
+
+def _excerpt(documents: str, tokens: int, marker: str) -> str:
+    if not documents or tokens < SMALLEST_PART:
+        return ""
+    return f"[From its text:]\n{fenced(head_and_tail(documents, tokens - 2 * SMALLEST_CUT, marker))}"
+
+
+def fenced(text: str) -> str:
+    """`text` in a fence that it cannot close, so that it does not read as the words of the message around it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 def _shorten_call(call: ToolCall, tokens: int, marker: str) -> ToolCall:

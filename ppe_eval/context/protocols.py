@@ -28,6 +28,10 @@ class Strategy:
         """How many leading messages of the request are marked for the prompt cache."""
         return len(context.view.messages)
 
+    def cache_lifetime(self, context: "Context") -> float | None:
+        """Seconds that this request's cache should last. None leaves it to the caller's marks, or to the provider."""
+        return None
+
 
 @dataclass(frozen=True)
 class SummaryJob:

@@ -1,6 +1,8 @@
 """The view: what a model sees of the log, held as groups between which any cut is legal."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
+from operator import is_not
 from typing import Any, Literal, Self
 
 from ppe_eval.trace.events import Event
@@ -54,6 +56,7 @@ class View:
         self.sent = 0  # leading groups that are still as the last request had them
         self.edited = False  # whether something already sent has changed
         self.anchor: Group | None = None  # the last group expected to outlast the next edit
+        self.first_changed: int | None = None  # the first message, sent or not, edited since the last request
 
     def append(self, group: Group) -> None:
         self.groups.append(group)
@@ -70,7 +73,11 @@ class View:
                 return
         first = self.message_offset(start)
         last = first + sum([len(group.messages) for group in old])
-        self.messages[first:last] = [message for group in groups for message in group.messages]
+        before, after = self.messages[first:last], [message for group in groups for message in group.messages]
+        if before != after:
+            changed = next(compress(count(first), map(is_not, before, after)), first + min(len(before), len(after)))
+            self.first_changed = changed if self.first_changed is None else min(self.first_changed, changed)
+        self.messages[first:last] = after
         self.tokens += sum([group.tokens for group in groups]) - sum([group.tokens for group in old])
         self.groups[start:end] = groups
         if start + same < self.sent:

@@ -3,7 +3,6 @@
 from os import PathLike
 from typing import Any
 
-from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.context.protocols import Strategy
 from ppe_eval.wire.common import plain
@@ -35,11 +34,9 @@ def check(**arguments: Any) -> None:
             raise InputError(f"{name} must be {rule}, not {type(value).__name__}")
 
 
-def system_text(system: str | list[Any] | None) -> str | None:
-    """The system prompt, which Anthropic's users often hold as blocks. Their cache marks give way to ours."""
-    blocks = plain(system)
-    if not isinstance(blocks, list):
-        return None if blocks is None else str(blocks)
-    if not all(isinstance(block, dict) and block.get("type") == "text" for block in blocks):
+def checked_system(system: str | list[Any] | None) -> str | list[Any] | None:
+    """The system prompt as JSON data. Anthropic's users often hold it as blocks."""
+    data: str | list[Any] | None = plain(system)
+    if isinstance(data, list) and not all(isinstance(block, dict) and "type" in block for block in data):
         raise InputError(f"system must be {_RULES['system'][1]}")
-    return wire.parse({"role": "system", "content": blocks})[0].text
+    return data

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -13,24 +14,25 @@ from ppe_eval.trace.events import Event, Origin, ToolCall
 ANSWERED_BY_USER = "[The user answered this call in the next message.]"
 
 
-def events_of(message: Any, origin: Origin | None, at: float | datetime | None) -> list[Event]:
-    if origin not in (None, "human", "injected"):
-        raise InputError(f"origin must be 'human' or 'injected', not {origin!r}")
+def events_of(
+    message: Any, origin: Origin | Callable[[str], Origin] | None, at: float | datetime | None, format: str | None
+) -> list[Event]:
+    if not callable(origin) and origin not in (None, "human", "injected"):
+        raise InputError(f"origin must be 'human' or 'injected', or a function that gives one, not {origin!r}")
     if not (at is None or isinstance(at, datetime) or (isinstance(at, float | int) and math.isfinite(at))):
         raise InputError(f"at must be a datetime or seconds since the epoch, not {at!r}")
     seconds = at.timestamp() if isinstance(at, datetime) else at
     if isinstance(message, list | tuple) and any(isinstance(item, Event) for item in message):
-        return [event for item in message for event in events_of(item, origin, at)]
-    if isinstance(message, Event):
-        events = [message if seconds is None else replace(message, at=seconds)]
-    else:
-        events = wire.parse(message)
-        for event in events:  # new, and not yet shared; a copy would cost as much as the parsing
-            event.__dict__["at"] = time.time() if seconds is None else seconds
+        return [event for item in message for event in events_of(item, origin, at, format)]
+    if seconds is None and not isinstance(message, Event):
+        seconds = time.time()
+    events = wire.parse(message, format, origin if callable(origin) else None)
+    if seconds is not None:
+        events = [replace(event, at=seconds) for event in events]
     if origin == "human" and all(event.role == "tool" for event in events):
         stubs = [event.with_text(ANSWERED_BY_USER) for event in events]
         return stubs + [Event("user", event.text, aside=True, blocks=event.blocks, at=event.at) for event in events]
-    if origin:
+    if isinstance(origin, str):
         return [replace(event, origin=origin) if event.role == "user" else event for event in events]
     return events
 

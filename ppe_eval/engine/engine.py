@@ -3,7 +3,7 @@
 import copy
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from os import PathLike
@@ -16,7 +16,7 @@ from ppe_eval.context.context import Context
 from ppe_eval.context.pins import Pin
 from ppe_eval.context.protocols import Strategy, Writer
 from ppe_eval.engine import sessions
-from ppe_eval.engine.arguments import check, system_text
+from ppe_eval.engine.arguments import check, checked_system
 from ppe_eval.engine.arrivals import call_of, events_of
 from ppe_eval.engine.calibration import tokens_counted
 from ppe_eval.engine.catalogue import Definition
@@ -55,7 +55,7 @@ class Engine:
         chosen = make_strategy(strategy) if isinstance(strategy, str) else strategy
         name = strategy if isinstance(strategy, str) else ""
         model = embeddings if isinstance(embeddings, bool) else os.fspath(embeddings)
-        settings = Settings(name, budget, system_text(system), plain(tools), list(keep_tools))
+        settings = Settings(name, budget, checked_system(system), plain(tools), list(keep_tools))
         summariser = None if writer is None else make_writer(writer)
         journal = Journal() if store is None or store == ":memory:" else Store(Path(store).expanduser())
         is_new = not len(journal) and journal.operation_count <= 1
@@ -77,20 +77,27 @@ class Engine:
         """Change the system prompt or the tools. None leaves one as it is."""
         old = self.state.settings
         check(system=system, tools=tools)
-        new = replace(old, system=system_text(system), tools=plain(tools)).completed_by(old)
+        new = replace(old, system=checked_system(system), tools=plain(tools)).completed_by(old)
         if new != old:
             self.state.configure(new)
 
-    def add(self, message: Any, origin: Origin | None = None, at: float | datetime | None = None) -> None:
+    def add(
+        self,
+        message: Any,
+        origin: Origin | Callable[[str], Origin] | None = None,
+        at: float | datetime | None = None,
+        format: str | None = None,
+    ) -> None:
         """Add an OpenAI or Anthropic message, an SDK's reply, an Event, or a list of them.
 
-        `origin` says whether a person typed a user message (the default) or the host injected it.
+        `origin` says whether a person typed a user message (the default) or the host injected it. A function says
+        so for each block, from its text. `format` names the message's format, which is otherwise told by its shape.
         """
         if isinstance(message, Event) and origin is None and at is None:
             self.state.add(message)
             self._unanswered = None
             return
-        events = events_of(message, origin, at)
+        events = events_of(message, origin, at, format)
         asked, self._unanswered = self._unanswered, None
         for event in events:
             self.state.add(event)
@@ -102,9 +109,9 @@ class Engine:
         self._unanswered = self.state.prompt()
         return self._unanswered
 
-    def request(self, format: str) -> dict[str, Any]:
-        """The next request, as keyword arguments for the provider's SDK."""
-        return wire.render(self.prompt(), format)
+    def request(self, format: str, model: str | None = None) -> dict[str, Any]:
+        """The next request, as keyword arguments for the provider's SDK. `model` tells what it may ask of the cache."""
+        return wire.render(self.prompt(), format, model)
 
     @property
     def metrics(self) -> Metrics:

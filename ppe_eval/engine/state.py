@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import ppe_eval
+from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.context.context import Context, definition_tokens
 from ppe_eval.context.pins import Pin, Pins
@@ -15,7 +16,7 @@ from ppe_eval.engine.catalogue import Catalogue, Definition, free_name
 from ppe_eval.engine.recall import Leases, recall_definition
 from ppe_eval.store.journal import Journal
 from ppe_eval.trace.events import Event
-from ppe_eval.trace.prompt import Prompt
+from ppe_eval.trace.prompt import Message, Prompt, system_text
 from ppe_eval.trace.tokens import count_tokens
 
 
@@ -25,7 +26,7 @@ class Settings:
 
     strategy: str  # "" for one given as an object
     budget: int
-    system: str | None
+    system: str | list[dict[str, Any]] | None
     tools: list[Definition] | None
     keep_tools: list[str]
     version: str = ppe_eval.__version__
@@ -43,6 +44,15 @@ class Settings:
         return self
 
 
+def _system_argument(settings: Settings) -> tuple[Message, ...]:
+    return (Message(wire.parse_system(settings.system), "injected"),) if settings.system else ()
+
+
+def _is_verbatim(event: Event) -> bool:
+    """Whether a system message is known to be of one format, and so goes back even if it repeats an earlier one."""
+    return event.original is not None and len(event.original.formats) == 1
+
+
 class State:
     def __init__(
         self, strategy: Strategy, settings: Settings, journal: Journal, writer: Writer, embeddings: bool | str
@@ -58,7 +68,8 @@ class State:
         self.mirrored = (0, "")  # how much of a framework's history has been added, and its digest
         self._embeddings = embeddings
         self._extra_tools: tuple[Definition, ...] = ()
-        self._opening: list[str] = []  # the texts of the system messages that opened the session
+        self._opening: list[Message] = []  # the system messages that opened the session
+        self._argument = _system_argument(settings)
         self._opening_events = 0
         self._is_opening = True
         self.catalogue = self._catalogue_of(settings)
@@ -77,10 +88,11 @@ class State:
 
     def _joins_prefix(self, event: Event) -> bool:
         """System text that opens a session, or that a host repeats on resuming it, is not history."""
-        if event.text != self.settings.system and event.text not in self._opening:
-            if not self._is_opening:
+        if _is_verbatim(event) or all(event.text != part.event.text for part in (*self._argument, *self._opening)):
+            if not self._is_opening or (event.original and self.context.view.groups):
                 return False
-            self._set_prefix(self.settings, [*self._opening, event.text], self.catalogue)
+            opening = [*self._opening, Message(event, "injected", len(self.journal))]
+            self._set_prefix(self.settings, opening, self.catalogue)
         self.journal.append(event)
         self._opening_events += 1
         return True
@@ -90,14 +102,17 @@ class State:
         searchable = context.strategy.tool_search
         return Catalogue(settings.tools or (), settings.keep_tools, context.budget, searchable, self._embeddings)
 
-    def _set_prefix(self, settings: Settings, opening: list[str], catalogue: Catalogue) -> None:
+    def _set_prefix(self, settings: Settings, opening: list[Message], catalogue: Catalogue) -> None:
         """Nothing changes if the prefix does not fit."""
         context, recall_name = self.context, free_name("recall", catalogue.names)
-        system = "\n\n".join(dict.fromkeys(filter(None, [settings.system, *opening])))
+        argument = self._argument if settings.system == self.settings.system else _system_argument(settings)
+        given = system_text(argument)
+        parts = (*argument, *(part for part in opening if part.event.text != given or _is_verbatim(part.event)))
         own = (recall_definition(recall_name),) if context.strategy.recall else ()
         tools = (*own, *catalogue.resident, *self._extra_tools)
-        if (system, tools) != (context.system, context.tools) or self.latest is None:
-            context.set_prefix(system, tools)
+        if (parts, tools) != (context.system_parts, context.tools) or self.latest is None:
+            context.set_prefix(system_text(parts), tools, parts)
+        self._argument = argument
         self.settings, self._opening, self.catalogue, self.leases.name = settings, opening, catalogue, recall_name
 
     def configure(self, settings: Settings) -> None:
@@ -107,7 +122,7 @@ class State:
             catalogue.follow(self.catalogue)
         self._set_prefix(settings, self._opening, catalogue)
         # Earlier requests may not have been quite these, so their signed thinking is void.
-        self.context.set_prefix(self.context.system, self.context.tools)
+        self.context.set_prefix(self.context.system, self.context.tools, self.context.system_parts)
         self.journal.record("settings", vars(settings))
 
     def prompt(self) -> Prompt:

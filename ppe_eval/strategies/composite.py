@@ -77,6 +77,9 @@ class _Hosted(Composite):
     def cached_messages(self, context: Context) -> int:
         return self._guest.cached_messages(context)
 
+    def cache_lifetime(self, context: Context) -> float | None:
+        return self._guest.cache_lifetime(context)
+
 
 class _Guest(Mechanism):
     def __init__(self, strategy: Strategy) -> None:

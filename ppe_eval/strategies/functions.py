@@ -101,7 +101,7 @@ class _Originals:
         same = self._by_key.get(_key(chat)) if isinstance(chat, dict) else None
         if same and _same_calls(chat, same[-1].event):
             return [same.pop() if take else same[-1]]
-        return [self._rewritten(event) for event in wire.parse(chat)]
+        return [self._rewritten(replace(event, original=None)) for event in wire.parse(chat)]
 
     def _rewritten(self, event: Event) -> Message:
         if event.role == "tool":

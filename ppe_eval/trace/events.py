@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 
 from ppe_eval.trace.tokens import count_each, well_formed
@@ -13,7 +14,7 @@ T = TypeVar("T")
 
 MESSAGE_TOKENS = 4  # the role and its delimiters
 CALL_TOKENS = 8  # the framing of one call or result
-MEDIA_TOKENS = 1600  # about the most that a provider charges for one image
+MEDIA_TOKENS = 1600  # for a medium whose size cannot be read
 
 
 class _Frozen:
@@ -27,13 +28,10 @@ class ToolCall(_Frozen):
     name: str
     arguments: dict[str, Any] | str  # a string is free text, such as a patch
 
-    @property
+    @cached_property
     def arguments_text(self) -> str:
         """The arguments as a request carries them: a JSON object, with free text under `input`."""
-        if "_text" not in self.__dict__:
-            self.__dict__["_text"] = well_formed(json.dumps(self.arguments_object, ensure_ascii=False, default=str))
-        text: str = self.__dict__["_text"]
-        return text
+        return well_formed(json.dumps(self.arguments_object, ensure_ascii=False, default=str))
 
     @property
     def arguments_object(self) -> dict[str, Any]:
@@ -61,6 +59,18 @@ class Block(_Frozen):
     format: str  # the wire format that `data` is written in
     data: dict[str, Any]
     tokens: int = MEDIA_TOKENS
+    text: str = ""  # what can be read in a document
+
+
+@dataclass(frozen=True)
+class Original(_Frozen):
+    """An event as its caller wrote it. It is what goes back, less whatever has been edited in the event since."""
+
+    formats: tuple[str, ...]  # the wire formats that it may be written in: a plain message fits all three
+    items: tuple[dict[str, Any], ...]  # messages or Responses items. Never changed
+    continues: bool = False  # it is a further part of the message that the event before it came from
+    may_end_request: bool = False  # a reply that the provider will go on from, with no user message after it
+    cache_lifetime: int | None = None  # in seconds: the longest that its cache marks ask for
 
 
 @dataclass(frozen=True)
@@ -104,9 +114,11 @@ class Event(_Frozen):
     usage: Usage | None = None
     model: str | None = None
     id: str | None = None  # the log's own id, which forks of a session share
+    original: Original | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        self.__dict__["text"] = well_formed(self.text)
+        if not self.text.isascii():
+            object.__setattr__(self, "text", well_formed(self.text))
 
     @property
     def is_human(self) -> bool:
@@ -116,35 +128,33 @@ class Event(_Frozen):
     def opens_turn(self) -> bool:
         return self.is_human and not self.aside
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         """What the event adds to a request. Counted once, however many strategies replay it."""
-        if "_tokens" not in self.__dict__:
-            texts = [self.text, *(f"{call.name} {call.arguments_text}" for call in self.calls)]
-            framing = MESSAGE_TOKENS + CALL_TOKENS * (len(self.calls) + (self.role == "tool"))
-            self.__dict__["_tokens"] = framing + sum(count_each(texts)) + sum(block.tokens for block in self.blocks)
-        tokens: int = self.__dict__["_tokens"]
-        return tokens
+        texts = [self.text, *(f"{call.name} {call.arguments_text}" for call in self.calls)]
+        framing = MESSAGE_TOKENS + CALL_TOKENS * (len(self.calls) + (self.role == "tool"))
+        return framing + sum(count_each(texts)) + sum(block.tokens for block in self.blocks)
 
-    @property
+    @cached_property
     def plain_text(self) -> str:
-        """All that a model can read in the event: its text, then each call's name and arguments."""
-        if not self.calls:
+        """All that a model can read in the event: its text, each call's name and arguments, then its documents."""
+        if not (self.calls or self.blocks):
             return self.text
-        if "_plain" not in self.__dict__:
-            calls = (f"{call.name}\n{call.plain_text}" for call in self.calls)
-            self.__dict__["_plain"] = well_formed("\n".join([self.text, *calls]))
-        text: str = self.__dict__["_plain"]
-        return text
+        calls = (f"{call.name}\n{call.plain_text}" for call in self.calls)
+        return well_formed("\n".join([self.text, *calls, *(block.text for block in self.blocks if block.text)]))
 
     def derived(self, derive: "Callable[[Event], T]") -> T:
         """`derive(self)`, worked out once however many strategies ask. `derive` is a module-level function."""
-        key = f"_{derive.__module__}.{derive.__qualname__}"
-        if key not in self.__dict__:
-            self.__dict__[key] = derive(self)
-        value: T = self.__dict__[key]
+        known = self._derived
+        if derive not in known:
+            known[derive] = derive(self)
+        value: T = known[derive]
         return value
 
+    @cached_property
+    def _derived(self) -> dict[Any, Any]:
+        return {}
+
     def with_text(self, text: str) -> "Event":
-        """The same event saying something else, without its media."""
-        return replace(self, text=text, blocks=())
+        """The same event saying something else, without its media and documents. `replace` would keep those."""
+        return replace(self, text=text, blocks=tuple([block for block in self.blocks if block.kind == "thinking"]))

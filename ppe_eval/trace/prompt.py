@@ -1,6 +1,7 @@
 """A request in provider-neutral form: what wire formats render, caches price and probes read."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -31,9 +32,13 @@ def ref_tag(ref: int) -> str:
     return f"e{ref}"
 
 
+def system_text(parts: Iterable[Message]) -> str:
+    return "\n\n".join(part.event.text for part in parts if part.event.text)
+
+
 @dataclass(frozen=True)
 class Prompt:
-    """Each call in `messages` is followed at once by its result, and call ids are unique."""
+    """Each reply in `messages` is followed at once by the results of its calls, and call ids are unique."""
 
     system: str
     tools: tuple[dict[str, Any], ...]  # definitions as they were given, in any provider's shape
@@ -41,6 +46,14 @@ class Prompt:
     prefix_tokens: int  # the system prompt, the tools and the request's own framing
     tokens: int  # the whole request
     breakpoints: tuple[int, ...] = ()  # messages to cache up to: at most three, as the prefix takes the fourth
+    cache_lifetime: float | None = None  # seconds that the strategy wants; None for the caller's or the provider's
+    caller_lifetime: float | None = None  # seconds that the caller's own cache marks asked for
+    system_parts: tuple[Message, ...] = ()  # `system` as it was given: the argument (no ref), then opening messages
+
+    @property
+    def asked_lifetime(self) -> float:
+        """The least time that the request asks its cache to last, in seconds. 0 leaves it to the provider."""
+        return max(self.cache_lifetime or 0, self.caller_lifetime or 0)
 
     def tokens_by_layer(self) -> dict[str, int]:
         layers = Counter({"prefix": self.prefix_tokens})

@@ -3,24 +3,26 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.trace.events import Block, ToolCall
-from ppe_eval.trace.tokens import count_tokens, well_formed
+from ppe_eval.trace.events import ToolCall
+from ppe_eval.trace.tokens import well_formed
 
 Json = dict[str, Any]
 Copier = Callable[[], Any]
 T = TypeVar("T")
 
 ANTHROPIC, CHAT, RESPONSES = "anthropic", "openai-chat", "openai-responses"
+FORMATS: tuple[str, ...] = (ANTHROPIC, CHAT, RESPONSES)
 OPENING, CLOSING = "[Earlier messages are left out.]", "[Continue.]"
 NAME_LENGTH = 64
 CALL_ID_LENGTH = 40  # the strictest provider's limit
 _UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
-_SEALED_CHARACTERS_PER_TOKEN = 5  # four of text, in base64
-_SMALLEST_BLOCK = 16  # tokens: enough for the line that stands in for a block in another format
+_DIGEST_LENGTH = 8
+_SDK_FIELDS = ("parsed", "parsed_output", "parsed_arguments")  # the SDKs' helpers add these, and no API takes them
+_REPLY_LEVELS = ("choices", "message", "tool_calls", "function", "output", "content")
 read_json = json.JSONDecoder(parse_constant=str).decode  # NaN and Infinity become text: no provider takes them
 
 
@@ -32,8 +34,8 @@ def safe(name: str, length: int) -> str:
     """`name` as every provider accepts it. A changed name ends in a digest, so that different names stay different."""
     if is_safe(name, length):
         return name
-    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
-    return f"{_UNSAFE.sub('_', name)[: length - 9]}_{digest}"
+    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:_DIGEST_LENGTH]
+    return f"{_UNSAFE.sub('_', name)[: length - _DIGEST_LENGTH - 1]}_{digest}"
 
 
 def call_id(given: str | None) -> str:
@@ -78,8 +80,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return plain(dict(value))
     if hasattr(value, "model_dump"):
-        return plain(value.model_dump(by_alias=True, exclude_none=True, warnings=False))
+        data = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
+        _remove_sdk_fields(data)
+        return plain(data)
     raise InputError(f"a value of type {type(value).__name__} cannot be sent to a model: use JSON data or SDK objects")
+
+
+def _remove_sdk_fields(data: Any) -> None:
+    for record in data if isinstance(data, list) else [data]:
+        if isinstance(record, dict):
+            for key in _SDK_FIELDS:
+                record.pop(key, None)
+            for key in _REPLY_LEVELS:
+                _remove_sdk_fields(record.get(key))
 
 
 def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:
@@ -116,17 +129,3 @@ def free_text(arguments: str) -> str:
     """The text of a call to a free-text tool, from the JSON that `ToolCall.arguments_text` wrapped it in."""
     text = json.loads(arguments).get("input")
     return text if isinstance(text, str) else arguments
-
-
-def thinking_block(format: str, data: Json, text: str, sealed: str) -> Block:
-    """Providers show a summary of reasoning, or none, but read all of it back: the sealed copy tells its size."""
-    return Block("thinking", format, data, max(count_tokens(text), len(sealed) // _SEALED_CHARACTERS_PER_TOKEN))
-
-
-def other_block(format: str, data: Json) -> Block:
-    return Block("other", format, data, max(count_tokens(json.dumps(data, ensure_ascii=False)), _SMALLEST_BLOCK))
-
-
-def unknown_keys(record: Json, allowed: Iterable[str], place: str) -> Iterator[str]:
-    for key in sorted(record.keys() - allowed):
-        yield f"{place}: unknown field {key!r}"

@@ -73,6 +73,9 @@ class Ppe(Strategy):
             self._fold(context)
         self._last_request_at = self._now
 
+    def cache_lifetime(self, context: Context) -> float | None:
+        return self.idle if self.idle > Ppe.idle else None
+
     def handover(self, context: Context) -> str:
         """Tier 2 as it would stand if everything were folded now, for a new session to start from."""
         return self._notes.handover(context)
