@@ -120,7 +120,7 @@ def _mark(given: Json, lifetime: float) -> Json:
 
 
 def _prefix(prompt: Prompt, marks: int, copy: bool) -> Json:
-    """The tools and the system prompt. Their end gets a cache mark, and the caller's own stay as far as `marks` allow."""
+    """The tools and the system prompt. Their end gets a cache mark; the caller's own stay while `marks` last."""
     toolset = render_tools(prompt.tools, FORMAT, _tool)
     tools = toolset.copy() if copy else [*toolset.definitions]
     system: list[Json] = []

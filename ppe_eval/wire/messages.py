@@ -30,7 +30,7 @@ _HOST_ITEMS = (  # Responses items that the model did not write
 def parse(message: Any, format: str | None = None, origin_of: OriginOf | None = None) -> list[Event]:
     """The events in a message, a Responses item, a whole reply, or a list of these: as dicts or SDK objects.
 
-    Without a `format`, each one's shape tells it. `origin_of` says, from its text, who wrote each part of a user message.
+    Without a `format`, each one's shape tells it. `origin_of` tells from a text who wrote that part of a user message.
     """
     if format is not None:
         check_format(format)
@@ -139,7 +139,8 @@ def _message(message: Json, format: str | None, origin_of: OriginOf | None = Non
 
 def _results(parts: list[Json]) -> list[list[Json]]:
     """Takes each tool result out of `parts`, with any blocks of unknown type that stand before it."""
-    results, others, unknown = [], [], []
+    results, others = [], []
+    unknown: list[Json] = []
     for part in parts:
         if part["type"] == "tool_result":
             results.append([*unknown, part])

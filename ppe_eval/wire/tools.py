@@ -127,7 +127,8 @@ def _convert(definition: Json, format: str, shape: Callable[[Json, Json], Json])
 
 def _as_object(schema: Json) -> Json:
     """Providers refuse a union at the top of a schema. Its branches' properties move up, and its rule becomes words."""
-    flat = {key: value for key, value in schema.items() if key not in _REFUSED_AT_THE_TOP} | {"type": "object"}
+    flat: Json = {key: value for key, value in schema.items() if key not in _REFUSED_AT_THE_TOP}
+    flat["type"] = "object"
     for union, how_many in _UNIONS.items():
         branches = [_as_object(_resolved(branch, schema)) for branch in schema.get(union) or ()]
         if not branches:

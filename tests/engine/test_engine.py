@@ -41,7 +41,10 @@ def test_opening_system_messages_join_the_prefix_and_later_ones_are_history():
     engine.add({"role": "system", "content": "The sandbox restarted."})
     assert engine.prompt().messages[-1].event.text == "The sandbox restarted."
     work(engine)
-    assert engine.request("openai-responses")["instructions"] == "You are careful.\n\nUse British."
+    request = engine.request("openai-responses")
+    assert request["instructions"] == "You are careful."
+    assert request["input"][0] == {"role": "developer", "content": "Use British."}
+    assert engine.request("anthropic")["system"][0]["text"] == "You are careful.\n\nUse British."
 
 
 def test_a_system_prompt_can_be_given_as_blocks():

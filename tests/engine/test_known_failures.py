@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ppe_eval import BudgetError, Engine
+from ppe_eval import BudgetError, Engine, wire
 from ppe_eval.trace.tokens import count_tokens
 from tests.engine.sessions import (
     CATALOGUE,
@@ -192,7 +192,7 @@ def test_everything_sent_is_counted_in_any_script():
     for n in range(8):
         user(engine, "".join(chr(0x4E00 + (n * 977 + m * 31) % 9000) for m in range(4000)))
         request = engine.request("openai-chat")
-        sent = [message["content"] for message in request["messages"]] + [str(request["tools"])]
+        sent = [event.text for event in wire.parse(request["messages"])] + [str(request["tools"])]
         assert sum(map(count_tokens, sent)) <= engine.metrics.tokens <= 4000
         reply(engine, "好的。")
 

@@ -32,4 +32,7 @@ def test_sdk_replies_go_back_valid_with_their_thinking_until_the_history_is_edit
         engine.add({"role": "tool", "tool_call_id": call.id, "content": "x = 1\n" * 80})
     thoughts = [sum(len(event.blocks) for event in seen.events) for seen in server.seen]
     assert engine.context.tally.rounds > 0
-    assert (max(thoughts) > 0 and 0 in thoughts[1:]) or format == "openai-chat"
+    if format == "anthropic":  # the first reply comes before the first result that is masked
+        assert thoughts[:6] == [0, 1, 2, 3, 4, 1]
+    else:
+        assert thoughts == list(range(10))

@@ -91,7 +91,7 @@ def test_reasoning_goes_back_only_to_its_own_provider(format):
     sent = json.dumps(request(messages, format))
     assert (json.dumps(thinking) in sent) == (format == "anthropic")
     assert (json.dumps(reasoning) in sent) == ("final_answer" in sent) == (format == "openai-responses")
-    assert "msg_1" not in sent
+    assert ("msg_1" in sent) == (format == "openai-responses")
 
 
 @each_format
@@ -99,7 +99,7 @@ def test_reasoning_goes_back_only_to_its_own_provider(format):
 def test_arguments_that_are_no_json_object_are_kept(arguments, format):
     call = {"type": "function_call", "call_id": "a", "name": "edit", "arguments": arguments}
     [sent] = wire.parse(history(request([user("Go"), call], format)))[1].calls
-    assert sent.arguments == {"input": arguments}
+    assert sent.arguments == (arguments if format == "openai-responses" else {"input": arguments})
 
 
 def test_a_free_text_tool_gets_its_calls_back_as_free_text():
