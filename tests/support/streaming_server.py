@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from ppe_eval.trace.tokens import count_tokens
-from tests.support.fake_server import FORMAT_OF_PATH, Fail, FakeServer, Say, Seen, reply_body
+from tests.support.fake_server import FORMAT_OF_PATH, Fail, FakeServer
 
 GEMINI_PATH = re.compile(r"/v1beta/models/([^:]+):(streamG|g)enerateContent")
 
@@ -22,18 +22,6 @@ class StreamingServer(FakeServer):
         self.RequestHandlerClass = _Handler
         self.root = self.url("anthropic")
         self.received = []  # the path, the headers and the bytes of every request
-
-    def answer(self, path, headers, body):
-        format = FORMAT_OF_PATH.get(path.partition("?")[0])
-        if format is None:
-            return Fail(404, "no such path")
-        history = "input" if "input" in body else "messages"
-        readable = [item for item in body[history] if item.get("type") not in ("additional_tools", "agent_message")]
-        seen = Seen(format, body | {history: readable})
-        seen.body = body
-        self.seen.append(seen)
-        said = self.script(seen)
-        return said if isinstance(said, Fail) else reply_body(seen, Say(said) if isinstance(said, str) else said)
 
 
 class _Handler(BaseHTTPRequestHandler):
