@@ -11,7 +11,8 @@ from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Message, ref_tag
 
 MAX_TURNS = 5
-MAX_RESULT_TOKENS = 2000
+MIN_RESULT_TOKENS, MAX_RESULT_TOKENS = 100, 2000
+RESULT_FRAME_TOKENS = 80  # what a result may take beyond its hits
 RESULT_SHARE = 1 / 6  # of the room
 _EXPIRED = "[Recalled text, no longer shown. It is {}.]"
 
@@ -30,7 +31,7 @@ def recall_definition(name: str) -> dict[str, Any]:
 
 
 def result_tokens(context: Context) -> int:
-    return max(min(MAX_RESULT_TOKENS, int(context.room * RESULT_SHARE)), 100)
+    return max(min(MAX_RESULT_TOKENS, int(context.room * RESULT_SHARE)), MIN_RESULT_TOKENS)
 
 
 def whole_number(value: Any) -> int:
@@ -44,31 +45,31 @@ def show_hits(hits: list[Hit]) -> str:
     for hit in hits:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", hit.text))])
         more = f"; read on at {hit.next}" if hit.next else ""
-        shown.append(f"[{hit.ref}, {hit.source}{more}]\n{fence}\n{hit.text}\n{fence}")
+        shown.append(f"[{hit.ref}, {hit.source}{hit.file_note}{more}]\n{fence}\n{hit.text}\n{fence}")
     return "\n".join(shown) or "Nothing found. Try other words, or a pattern."
 
 
 @dataclass
-class _Lease:
+class _Stay:
     last_turn: int
     held: bool  # asked for several turns, so it outlasts compactions too
     note: Group | None = None  # what shows it once its step has gone
 
 
-class Leases:
-    """Follows the recall calls among a session's events."""
+class RecallResults:
+    """Follows a session's recall calls: searches pass over them, and their results stay for the turns asked."""
 
     def __init__(self) -> None:
         self.name = "recall"
         self._echoes: dict[int, int] = {}  # where recall's own calls and results start, by ref
-        self.live: dict[int, _Lease] = {}  # by the result's ref
+        self.live: dict[int, _Stay] = {}  # by the result's ref
         self._asked: dict[str | None, int] = {}  # turns, by call id
 
     def observe(self, event: Event, ref: int, turn: int) -> None:
         if event.role == "tool" and event.call_id in self._asked:
             turns = self._asked.pop(event.call_id)
             self._echoes[ref] = 0
-            self.live[ref] = _Lease(turn + turns - 1, held=turns > 1)
+            self.live[ref] = _Stay(turn + turns - 1, held=turns > 1)
         for call in event.calls:
             self._asked.pop(call.id, None)
             if call.name == self.name:
@@ -84,7 +85,7 @@ class Leases:
         view = context.view
         newest = next((group for group in reversed(view.groups) if group.kind == "step"), None)
         unread = {message.ref for message in newest.messages} if newest else set()
-        due = {ref for ref, lease in self.live.items() if lease.last_turn < context.turn and ref not in unread}
+        due = {ref for ref, stay in self.live.items() if stay.last_turn < context.turn and ref not in unread}
         notes = [self.live.pop(ref).note for ref in due]
         for index in reversed(range(len(view.groups)) if due else ()):
             group = view.groups[index]
@@ -95,15 +96,15 @@ class Leases:
 
     def hold(self, context: Context) -> None:
         """Put back the held results that a compaction has just taken, newest first, within their share of the room."""
-        view, left = context.view, result_tokens(context) + 50
-        for ref, lease in reversed(self.live.items()):
-            if not lease.held or (left := left - context.log[ref].tokens) < 0:
+        view, left = context.view, result_tokens(context) + RESULT_FRAME_TOKENS
+        for ref, stay in reversed(self.live.items()):
+            if not stay.held or (left := left - context.log[ref].tokens) < 0:
                 continue
             text = context.log[ref].text
             if not any(message.event.text.endswith(text) for message in view.messages):
                 heading = f"[Output of the {self.name} tool, kept as asked. It is not from the user.]"
-                lease.note = Group.note(f"{heading}\n{text}", "recalled", context.turn)
-                view.splice(len(view.groups) - 1, len(view.groups) - 1, [lease.note])
+                stay.note = Group.note(f"{heading}\n{text}", "recalled", context.turn)
+                view.splice(len(view.groups) - 1, len(view.groups) - 1, [stay.note])
 
 
 def _expired(message: Message, due: set[int]) -> Message:

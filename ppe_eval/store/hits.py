@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.store.journal import Journal
@@ -22,6 +23,8 @@ HIT_TOKENS = 20  # the heading and the fence that a model is shown around each h
 WIDE_HITS = 5  # the best; the others get less room, so that more of them fit
 WIDE_MARGIN, NARROW_MARGIN = 110, 40  # characters on each side of a match
 MATCH_CHARACTERS = 700
+PATH_CHARACTERS = 80  # shown to a model with each hit
+LONGEST_TOKEN = 32  # characters
 _REF = re.compile(r"\[?e(\d{1,12})(?:@(\d{1,12}))?\]?")
 
 
@@ -33,16 +36,40 @@ class Hit:
     start: int  # where `text` starts in the event, in characters
     next: str | None  # the ref that reads on from the end of `text`, if there is more
     at: float | None
+    files: tuple[str, ...] = ()  # that were read or edited where this text is from
+    changed_since: bool = False  # whether one of them is known to have changed after that
+
+    @property
+    def file_note(self) -> str:
+        """What its heading tells a model about its files."""
+        paths = " ".join(" ".join(self.files).split())
+        if len(paths) > PATH_CHARACTERS:
+            paths = f"...{paths[-PATH_CHARACTERS:]}"
+        return paths and f", {paths}{', which has changed since' if self.changed_since else ''}"
+
+
+class FileSource(NamedTuple):
+    files: tuple[str, ...]
+    changed_since: bool
 
 
 class Search:
     """One look-up, whose result holds at most `max_tokens`. Only places that are `wanted` are searched."""
 
-    def __init__(self, journal: Journal, wanted: Wanted, max_tokens: int, k: int, page: int) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        wanted: Wanted,
+        source_of: Callable[[int], FileSource],
+        max_tokens: int,
+        k: int,
+        page: int,
+    ) -> None:
         if min(k, page) < 1 or max_tokens < 2 * HIT_TOKENS:
             raise InputError(f"k and page must be at least 1, and max_tokens at least {2 * HIT_TOKENS}")
         self._journal = journal
         self._wanted = wanted
+        self._source_of = source_of
         self._max_tokens = max_tokens
         self._k = k
         self._page = page
@@ -60,7 +87,9 @@ class Search:
             if end >= max(len(text), 1):
                 return []
             start = end
-            end += max(len(head(text[start : start + 32 * self._max_tokens], self._max_tokens - HIT_TOKENS)), 1)
+            end += max(
+                len(head(text[start : start + LONGEST_TOKEN * self._max_tokens], self._max_tokens - HIT_TOKENS)), 1
+            )
         return [self._hit(ref, start, end)]
 
     def _by_words(self, query: str) -> list[Hit]:
@@ -103,7 +132,7 @@ class Search:
         page: list[Hit] = []
         left = self._max_tokens
         for hit in hits:
-            size = count_tokens(hit.text) + HIT_TOKENS
+            size = count_tokens(hit.text) + HIT_TOKENS + count_tokens(hit.file_note)
             if page and (size > left or len(page) == self._k):
                 yield page
                 page, left = [], self._max_tokens
@@ -142,7 +171,9 @@ class Search:
     def _hit(self, ref: int, start: int, end: int) -> Hit:
         event = self._journal[ref]
         following = f"{ref_tag(ref)}@{end}" if end < len(event.plain_text) else None
-        return Hit(ref_tag(ref), event.plain_text[start:end], _source(event), start, following, event.at)
+        is_said = event.role == "assistant" and end <= len(event.text)  # beside a call, and not in it
+        files = FileSource((), False) if is_said else self._source_of(ref)
+        return Hit(ref_tag(ref), event.plain_text[start:end], _source(event), start, following, event.at, *files)
 
 
 def _source(event: Event) -> str:

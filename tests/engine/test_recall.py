@@ -2,11 +2,12 @@ import random
 
 import pytest
 
-from ppe_eval import Engine
+from ppe_eval import Engine, Event
 from ppe_eval.trace.tokens import count_tokens
 from tests.engine.sessions import (
     ask_engine,
     assert_sound,
+    call,
     log_lines,
     reply,
     step,
@@ -120,15 +121,15 @@ def test_a_bad_or_endless_pattern_is_an_error_that_the_model_can_read(engine, pa
 
 
 @pytest.mark.parametrize(
-    "call",
+    "asked",
     [
         {"type": "tool_use", "id": "c1", "name": "recall", "input": {"query": "kestrel", "page": "one"}},
         {"type": "function", "id": "c1", "function": {"name": "recall", "arguments": '{"pattern": "kestrel.*"}'}},
         {"type": "function_call", "call_id": "c1", "name": "recall", "arguments": "kestrel"},
     ],
 )
-def test_a_call_in_any_format_is_answered(engine, call):
-    answer = engine.answer(call)
+def test_a_call_in_any_format_is_answered(engine, asked):
+    answer = engine.answer(asked)
     assert answer.call_id == "c1"
     assert ERROR in answer.text
 
@@ -166,3 +167,28 @@ def test_recalled_text_stays_through_compactions_for_the_turns_asked(engine):
         assert_sound(engine)
     user(engine, "And next.")
     assert answer.text not in text_of(engine)
+
+
+@pytest.mark.parametrize(
+    ("said", "query"),
+    [("版本号ＡＢＣ１２３已发布", "ABC123"), ("Version ABC123 is out", "ａｂｃ１２３"), ("ｻｰﾊﾞｰを再起動", "サーバー")],
+)
+def test_full_width_and_half_width_letters_match_their_plain_forms(engine, said, query):
+    user(engine, said)
+    assert engine.recall(query)[0].text == said
+
+
+def test_a_hit_names_its_file_and_says_when_that_has_changed_since():
+    engine = Engine(budget=8000)
+    user(engine, "Go.")
+    step(engine, "Read", "PORT = heron", file_path="/repo/app/config.py")
+    step(engine, "Edit", "Done.", file_path="/repo/myapp/config.py", old_string="a", new_string="b")
+    refused = call(engine, "Edit", file_path="app/config.py", old_string="a", new_string="b")
+    engine.add(Event("tool", "Permission denied", call_id=refused["id"], is_error=True))
+    [hit] = engine.recall("heron")
+    assert (hit.files, hit.changed_since) == (("/repo/app/config.py",), False)
+
+    step(engine, "Edit", "Done.", file_path="./app/config.py", old_string="PORT", new_string="EGRET")
+    assert engine.recall("heron")[0].changed_since
+    assert not engine.recall("egret")[0].changed_since
+    assert "/repo/app/config.py, which has changed since" in ask_engine(engine, "recall", query="heron").text

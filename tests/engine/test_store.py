@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -249,3 +251,61 @@ def test_a_new_session_starts_from_an_old_ones_rules_and_notes(strategy):
             assert len(new.context.log) == 1
     with pytest.raises(InputError, match="no store"):
         Engine(after="missing.db")
+
+
+def test_a_store_is_resumed_with_its_own_budget_and_strategy():
+    with Engine("mask:keep=20", 120_000, store="s.db") as engine:
+        work(engine, 30)
+        user(engine, "word " * 40_000)
+        request = engine.request("anthropic")
+    with Engine(store="s.db") as engine:
+        assert engine.prompt().tokens > 40_000
+        assert engine.request("anthropic") == request
+
+
+def test_opening_a_store_does_not_run_a_file_that_it_names():
+    Path("mine.py").write_text("def mine(messages):\n    return messages[-1:]")
+    with Engine("mine.py:mine", store="s.db") as engine:
+        user(engine, "One.")
+        user(engine, "Two.")
+    with Engine(store="s.db") as engine:
+        assert "One." in text_of(engine)
+
+
+def test_the_calls_that_a_crash_left_without_a_result_are_listed():
+    calls = [ToolCall(f"c{n}", "shell", {"command": f"make part{n}"}) for n in range(3)]
+    with Engine(store="s.db") as engine:
+        assert engine.unanswered_calls == []
+        user(engine, "Build it.")
+        engine.add([Event("assistant", calls=calls[:2]), Event("assistant", calls=calls[2:])])
+        engine.add(Event("tool", "Built.", call_id="c1"))
+    with Engine(store="s.db") as engine:
+        assert engine.unanswered_calls == [calls[0], calls[2]]
+        engine.add([Event("tool", "Not run.", call_id=call.id) for call in engine.unanswered_calls])
+        assert engine.unanswered_calls == []
+
+
+def test_a_released_store_opens_whole(shared):
+    shutil.copyfile(shared / "released" / "711e5d8" / "store.db", "s.db")
+    with closing(sqlite3.connect("s.db")) as database:
+        texts = [json.loads(line).get("text", "") for (line,) in database.execute("SELECT event FROM events")]
+    assert len(texts) == 124
+    for _ in range(2):  # and again, once this version has written to it
+        with Engine(store="s.db") as engine:
+            assert [event.text for event in engine.context.log] == texts
+            assert engine.context.budget == 8000
+            assert "Reply in British English." in engine.pins
+            assert all(rule in text_of(engine) for rule in ("British English", "Never edit the migrations folder."))
+            assert "E_LOCK_42 in worker 7" in engine.recall("E_LOCK_42")[0].text
+            assert_sound(engine)
+
+
+def test_an_index_of_an_older_version_is_made_anew(monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr("ppe_eval.store.passages.INDEX_VERSION", 0)
+        old.setattr("ppe_eval.store.passages.searchable", str)
+        with Engine(store="s.db") as engine:
+            user(engine, "Release ＡＢＣ１２３ is out.")
+            assert not engine.recall("ABC123")
+    with Engine(store="s.db") as engine:
+        assert [hit.ref for hit in engine.recall("ABC123")] == ["e0"]

@@ -1,0 +1,65 @@
+"""Which files a recalled text is from, and whether the session has changed them since."""
+
+import posixpath
+from dataclasses import dataclass, field
+
+from ppe_eval.context.protocols import Log
+from ppe_eval.store.hits import FileSource
+from ppe_eval.text.actions import action_of
+from ppe_eval.trace.events import ToolCall
+
+LOOK_BACK = 200  # events, from a result to its call
+
+
+@dataclass
+class FileChanges:
+    """It reads the log only when asked, so a session that never recalls pays nothing for it."""
+
+    read_to: int = 0  # the first event not read yet
+    latest: dict[str, dict[str, int]] = field(default_factory=dict)  # by file name, then path: the last change's ref
+
+    def source_of(self, log: Log, ref: int) -> FileSource:
+        self.catch_up(log)
+        call_ref, calls = _calls_behind(log, ref)
+        files: dict[str, bool] = {}
+        for call in calls:
+            action = action_of(call)
+            since = call_ref + (action.kind == "edit")  # an edit does not outdate itself
+            files.update({path: self._last_change(path) >= since for path in action.paths})
+        return FileSource(tuple(files), any(files.values()))
+
+    def catch_up(self, log: Log) -> None:
+        for ref in range(self.read_to, len(log)):
+            event = log[ref]
+            if event.role == "tool" and not event.is_error:
+                call_ref, calls = _calls_behind(log, ref)
+                for action in map(action_of, calls):
+                    if action.kind == "edit":
+                        self.note(action.paths, call_ref)
+        self.read_to = len(log)
+
+    def note(self, paths: tuple[str, ...], ref: int) -> None:
+        for path in map(_normal, paths):
+            refs = self.latest.setdefault(posixpath.basename(path), {})
+            refs[path] = max(ref, refs.get(path, ref))
+
+    def _last_change(self, path: str) -> int:
+        """One call may spell a path in full, and another from the working folder."""
+        path = _normal(path)
+        changes = self.latest.get(posixpath.basename(path), {}).items()
+        return max((ref for other, ref in changes if path.endswith(other) or other.endswith(path)), default=-1)
+
+
+def _normal(path: str) -> str:
+    return "/" + posixpath.normpath(path.replace("\\", "/")).lstrip("/")
+
+
+def _calls_behind(log: Log, ref: int) -> tuple[int, tuple[ToolCall, ...]]:
+    """The call that a result answers, or a reply's own calls, and the ref of that reply."""
+    event = log[ref]
+    if event.role == "tool":
+        for earlier in reversed(range(max(ref - LOOK_BACK, 0), ref)):
+            for call in log[earlier].calls:
+                if call.id == event.call_id:
+                    return earlier, (call,)
+    return ref, event.calls
