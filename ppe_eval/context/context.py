@@ -1,4 +1,4 @@
-"""One session's context: its log, its view, and the budget that binds every strategy."""
+"""A strategy, and the context that it works on: a session's log, its view, and the budget that binds it."""
 
 import json
 from collections.abc import Callable
@@ -7,18 +7,50 @@ from typing import Any
 
 from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
-from ppe_eval.context import budget as budgeting
+from ppe_eval.context import backstop
+from ppe_eval.context.cuts import shorten
 from ppe_eval.context.intake import Intake
-from ppe_eval.context.pins import Pins
-from ppe_eval.context.protocols import Log, SideCall, Strategy, Writer
+from ppe_eval.context.pins import Pin, Pins
+from ppe_eval.context.protocols import Log, SideCall, Writer
 from ppe_eval.context.view import Group, View
 from ppe_eval.trace.events import CALL_TOKENS, Event
 from ppe_eval.trace.prompt import Message, Prompt
+from ppe_eval.trace.session import Compaction
 from ppe_eval.trace.tokens import count_each, count_tokens
 
 FRAME_TOKENS = 24  # for the lines that a wire format adds to open or close a history
 SMALLEST_ROOM = 256
 PIN_SHARE = 0.25  # of the room: the same for every strategy that pins
+
+
+class Strategy:
+    """Chooses what stays in one session's view. The context then enforces the budget, whatever it chose."""
+
+    bounded = True  # False for a reference line that ignores the budget
+    recall = False  # whether the model gets the recall tool
+    tool_search = False  # whether a large tool catalogue waits behind a search tool
+    follows_harness = False  # whether it does as the logged harness did, and so cannot be scored on planted probes
+
+    def observe(self, context: "Context", event: Event, ref: int) -> None:
+        """Called for each event, once it is in the log and the view."""
+
+    def prepare(self, context: "Context") -> None:
+        """Called before a request, if anything has changed since the last one. Edit `context.view` here."""
+
+    def cached_messages(self, context: "Context") -> int:
+        """How many leading messages of the request are marked for the prompt cache."""
+        return len(context.view.messages)
+
+    def cache_lifetime(self, context: "Context") -> float | None:
+        """Seconds that this request's cache should last. None leaves it to the caller's marks, or to the provider."""
+        return None
+
+    def handover(self, context: "Context") -> str:
+        """Notes for a new session that starts `after` this one."""
+        return "\n\n".join(message.event.text for message in context.view.messages if message.layer == "summary")
+
+    def harness_compacted(self, context: "Context", compaction: Compaction) -> None:
+        """Called in a replay where the real harness compacted, if the strategy `follows_harness`."""
 
 
 @dataclass
@@ -32,6 +64,8 @@ class Tally:
 
 
 class Context:
+    """The part of a session that the engine lends to its strategy."""
+
     def __init__(self, strategy: Strategy, budget: int, log: Log, writer: Writer) -> None:
         self.strategy = strategy
         self.budget = budget
@@ -69,7 +103,7 @@ class Context:
     def set_prefix(self, system: str, tools: tuple[dict[str, Any], ...], parts: tuple[Message, ...] = ()) -> None:
         system_tokens = count_tokens(system) + sum(block.tokens for part in parts for block in part.event.blocks)
         tool_tokens = definition_tokens(tools)
-        self.require_room(system_tokens, tool_tokens, self.pins.host_tokens)
+        self._require_room(system_tokens, tool_tokens, self.pins.host_tokens)
         self.system, self.tools, self.system_parts = system, tools, parts
         originals = [part.event.original for part in parts if part.event.original]
         self._prefix_lifetime = wire.marked_lifetime([*tools, *(item for each in originals for item in each.items)])
@@ -78,7 +112,11 @@ class Context:
             self.view.edited, self.view.first_changed = True, 0
         self._prompt = None
 
-    def require_room(self, system_tokens: int, tool_tokens: int, pin_tokens: int) -> None:
+    def require_room_for(self, pin: Pin) -> None:
+        host_pins = Pins([*(old for old in self.pins.all if old.ref is None), pin])
+        self._require_room(count_tokens(self.system), definition_tokens(self.tools), host_pins.host_tokens)
+
+    def _require_room(self, system_tokens: int, tool_tokens: int, pin_tokens: int) -> None:
         """Raise unless a request with these fixed parts leaves room for a conversation."""
         needed = FRAME_TOKENS + system_tokens + tool_tokens + pin_tokens + SMALLEST_ROOM
         if self.strategy.bounded and needed * self.token_ratio > self.budget:
@@ -142,6 +180,30 @@ class Context:
                 break
         return essential
 
+    def cut_oversized_arrivals(self) -> None:
+        """Cut each new step or injected message that alone takes over half the room."""
+        view, limit = self.view, self.room // 2
+        for index in range(view.sent, len(view.groups)):
+            group = view.groups[index]
+            if group.tokens > limit and group.kind in ("step", "injected"):
+                view.replace(index, shorten(group, limit))
+                self.tally.oversized += 1
+
+    def drop_oldest(self, tokens: float) -> None:
+        """Drop the oldest groups until the view is within `tokens`. Pinned and essential groups stay."""
+        if self.view.tokens > tokens:
+            backstop.drop_oldest(self.view, tokens, self.essential_groups())
+
+    def backstop(self) -> None:
+        """Make the view fit, whatever that takes."""
+        self.tally.backstops += 1
+        self.tally.oversized += backstop.force_fit(self.view, self.room, self.essential_groups())
+        if self.view.tokens > self.room:
+            raise BudgetError(
+                f"the current request, the newest step and the pinned rules need {self.view.tokens:,} tokens even when "
+                f"cut, and the budget of {self.budget:,} leaves {self.room:,} after the system prompt and tools"
+            )
+
     @property
     def is_ready(self) -> bool:
         """Whether nothing has changed since the last request."""
@@ -178,15 +240,15 @@ class Context:
             self.show_pins()
         if not self.strategy.bounded:
             return
-        budgeting.cut_oversized_arrivals(self)
+        self.cut_oversized_arrivals()
         # A cut can take a pinned rule's message, and showing that rule takes room in turn.
         for pin_room in (self.pin_room, self.pin_room, 0):
             if view.tokens <= self.room:
                 return
-            budgeting.backstop(self)
+            self.backstop()
             self.show_pins(pin_room)
         if view.tokens > self.room:
-            budgeting.backstop(self)
+            self.backstop()
 
     def _mark_sent(self) -> None:
         view = self.view

@@ -1,6 +1,6 @@
 """Standing rules: exact spans of what a person typed, and the note that carries them past a compaction."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from ppe_eval.trace.tokens import count_tokens
@@ -38,9 +38,11 @@ class Pin:
 
 
 class Pins:
-    def __init__(self) -> None:
+    def __init__(self, pins: Iterable[Pin] = ()) -> None:
         self._sizes: dict[Pin, tuple[int, int]] = {}  # oldest first: each one's tokens, and its setting's
         self.left_out: list[Pin] = []  # what the latest note had no room for
+        for pin in pins:
+            self.add(pin)
 
     @property
     def all(self) -> list[Pin]:

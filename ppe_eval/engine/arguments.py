@@ -1,17 +1,19 @@
-"""Checks what a host passes to the engine, so that a mistake is named where it is made."""
+"""What a host passes to the engine: checked, so that a mistake is named where it is made, and kept as JSON data."""
 
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
+import ppe_eval
 from ppe_eval.base.errors import InputError
-from ppe_eval.context.protocols import Strategy
+from ppe_eval.context.context import Strategy
 from ppe_eval.wire.common import plain
 
 _COUNT = (int, "a whole number")
 _TEXT = (str, "a string")
 _RULES: dict[str, tuple[Any, str]] = {
-    "strategy": (str | Strategy, "a name or a Strategy"),
-    "budget": (int, "a whole number of tokens, such as 32_000"),
+    "strategy": (str | Strategy | None, "a name or a Strategy"),
+    "budget": (int | None, "a whole number of tokens, such as 32_000"),
     "system": (str | list | None, "a string, or a list of text blocks"),
     "tools": (list | tuple | None, "a list of definitions"),
     "store": (str | PathLike | None, "the path of a file"),
@@ -25,6 +27,30 @@ _RULES: dict[str, tuple[Any, str]] = {
     "page": _COUNT,
     "max_tokens": (int | None, "a whole number"),
 }
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments that a store keeps."""
+
+    strategy: str  # "" for one given as an object
+    budget: int
+    system: str | list[dict[str, Any]] | None
+    tools: list[dict[str, Any]] | None
+    keep_tools: list[str]
+    version: str = ppe_eval.__version__
+
+    def completed_by(self, saved: "Settings") -> "Settings":
+        """With the saved system prompt and tools, where these have none."""
+        return replace(
+            self,
+            system=saved.system if self.system is None else self.system,
+            tools=saved.tools if self.tools is None else self.tools,
+            keep_tools=self.keep_tools or (saved.keep_tools if self.tools is None else []),
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
+        return self
 
 
 def check(**arguments: Any) -> None:

@@ -1,46 +1,59 @@
-"""The context engine: add events, ask for the request."""
+"""The context engine: add events, ask for the request.
+
+The engine owns all of a session's state. Each change to it is an event or an operation in the journal, so replaying
+the journal rebuilds it.
+"""
 
 import copy
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import closing, nullcontext, suppress
+from dataclasses import astuple, replace
 from datetime import datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from ppe_eval import wire
-from ppe_eval.base.errors import InputError
-from ppe_eval.context.context import Context
-from ppe_eval.context.pins import Pin
-from ppe_eval.context.protocols import Strategy, Writer
-from ppe_eval.engine import sessions
-from ppe_eval.engine.arguments import check, checked_system
+from ppe_eval.base.errors import BudgetError, InputError
+from ppe_eval.context.context import Context, Strategy
+from ppe_eval.context.pins import Pin, Pins
+from ppe_eval.context.protocols import Writer
+from ppe_eval.context.writers.extractive import ExtractiveWriter
+from ppe_eval.engine.arguments import Settings, check, checked_system
 from ppe_eval.engine.arrivals import call_of, events_of
-from ppe_eval.engine.calibration import tokens_counted
+from ppe_eval.engine.calibration import Calibration, tokens_counted
 from ppe_eval.engine.catalogue import Definition
+from ppe_eval.engine.file_changes import FileChanges
 from ppe_eval.engine.metrics import Metrics, measure
-from ppe_eval.engine.recall import result_tokens, show_hits, whole_number
-from ppe_eval.engine.state import Settings
-from ppe_eval.engine.writers import make_writer
+from ppe_eval.engine.prefix import PrefixKeeper
+from ppe_eval.engine.recall import RecallResults, result_tokens, show_hits, whole_number
+from ppe_eval.engine.writers import SavedWriter, make_writer
 from ppe_eval.store.hits import Hit, Search
-from ppe_eval.store.journal import Journal
+from ppe_eval.store.journal import Journal, Operation
 from ppe_eval.store.store import Store, save_copy
-from ppe_eval.strategies import make_strategy
-from ppe_eval.trace.events import Event, Origin
+from ppe_eval.strategies import is_installed, make_strategy
+from ppe_eval.trace.events import Event, Origin, ToolCall
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.tokens import well_formed
 from ppe_eval.wire.common import plain
+
+DEFAULT_STRATEGY, DEFAULT_BUDGET = "ppe", 32_000
+_HANDOVER = "[Notes from an earlier session, not a request. Their refs (such as e12) cannot be recalled in this one.]"
 
 
 class Engine:
     """Keeps one session's requests within a token budget. Use it from one thread at a time."""
 
+    _latest: Prompt | None  # the latest request
+    _previous: Prompt | None  # and the one before it
+
     def __init__(
         self,
-        strategy: str | Strategy = "ppe",
-        budget: int = 32_000,
+        strategy: str | Strategy | None = None,
+        budget: int | None = None,
         system: str | list[Any] | None = None,
         tools: Sequence[Definition] | None = None,
         store: str | PathLike[str] | None = None,
@@ -50,36 +63,32 @@ class Engine:
         embeddings: bool | str | PathLike[str] = False,
         after: "Engine | str | PathLike[str] | None" = None,
     ) -> None:
+        """An argument that is left out is the store's, if it holds a session. Else it is `ppe`, at 32,000 tokens."""
         check(strategy=strategy, budget=budget, system=system, tools=tools, store=store)
         check(keep_tools=keep_tools, embeddings=embeddings, after=None if isinstance(after, Engine) else after)
         chosen = make_strategy(strategy) if isinstance(strategy, str) else strategy
-        name = strategy if isinstance(strategy, str) else ""
-        model = embeddings if isinstance(embeddings, bool) else os.fspath(embeddings)
-        settings = Settings(name, budget, checked_system(system), plain(tools), list(keep_tools))
         summariser = None if writer is None else make_writer(writer)
-        journal = Journal() if store is None or store == ":memory:" else Store(Path(store).expanduser())
-        is_new = not len(journal) and journal.operation_count <= 1
+        journal = self._journal = Journal() if store is None or store == ":memory:" else Store(Path(store).expanduser())
         try:
-            self.state = sessions.start(chosen, settings, journal, summariser, model)
+            saved = _saved_settings(journal)
+            if strategy is None:  # opening a store never runs a file or a command that it names
+                strategy = saved.strategy if saved and is_installed(saved.strategy) else DEFAULT_STRATEGY
+            if budget is None:
+                budget = saved.budget if saved else DEFAULT_BUDGET
+            name = strategy if isinstance(strategy, str) else ""
+            settings = Settings(name, budget, checked_system(system), plain(tools), list(keep_tools))
+            is_new = not len(journal) and journal.operation_count <= 1
+            self._embeddings = embeddings if isinstance(embeddings, bool) else os.fspath(embeddings)
+            self._summaries = SavedWriter(summariser, journal)
+            self._open(chosen or make_strategy(name), settings, saved)
             if after is not None and is_new:
-                old = after.context if isinstance(after, Engine) else Path(after).expanduser()
-                sessions.carry_over(old, self.state)
+                with nullcontext(after) if isinstance(after, Engine) else _reopened(Path(after).expanduser()) as old:
+                    self._carry_over(old)
         except BaseException:
             journal.close()
             raise
-        self._unanswered: Prompt | None = None  # the request that the next reply's usage belongs to
 
-    @property
-    def context(self) -> Context:
-        return self.state.context
-
-    def configure(self, system: str | list[Any] | None = None, tools: Sequence[Definition] | None = None) -> None:
-        """Change the system prompt or the tools. None leaves one as it is."""
-        old = self.state.settings
-        check(system=system, tools=tools)
-        new = replace(old, system=checked_system(system), tools=plain(tools)).completed_by(old)
-        if new != old:
-            self.state.configure(new)
+    # Messages in, requests out
 
     def add(
         self,
@@ -94,31 +103,100 @@ class Engine:
         so for each block, from its text. `format` names the message's format, which is otherwise told by its shape.
         """
         if isinstance(message, Event) and origin is None and at is None:
-            self.state.add(message)
-            self._unanswered = None
+            self._add(message)
+            self._awaits_reply = False
             return
         events = events_of(message, origin, at, format)
-        asked, self._unanswered = self._unanswered, None
+        awaited, self._awaits_reply = self._awaits_reply, False
         for event in events:
-            self.state.add(event)
-        if asked and events and not isinstance(message, Event) and (counted := tokens_counted(events[0])):
-            self.state.learn(asked.tokens, counted)
+            self._add(event)
+        if awaited and events and not isinstance(message, Event) and (counted := tokens_counted(events[0])):
+            self.report_usage(counted)
+
+    def _add(self, event: Event) -> None:
+        if event.role == "system" and self._prefix.takes(event, len(self._journal)):
+            self._journal.append(event)
+            return
+        ref = self.context.add(event)
+        self._prefix.observe(event)
+        if event.calls or event.role == "tool":
+            self._recalled.observe(event, ref, self.context.turn, self._prefix.recall_name)
 
     def prompt(self) -> Prompt:
         """The next request, in provider-neutral form. Asking again changes nothing."""
-        self._unanswered = self.state.prompt()
-        return self._unanswered
+        self._awaits_reply = True
+        return self._prompt()
+
+    def _prompt(self) -> Prompt:
+        context, recalled = self.context, self._recalled
+        if recalled.live and not context.is_ready and context.strategy.recall:
+            recalled.expire(context)
+            context.prompt(after_strategy=recalled.hold)
+        prompt = context.prompt()
+        if prompt is not self._latest:
+            self._journal.record("request")
+            self._previous, self._latest = self._latest, prompt
+            self._events_requested = len(self._journal) - self._prefix.system_events
+        return prompt
 
     def request(self, format: str, model: str | None = None) -> dict[str, Any]:
         """The next request, as keyword arguments for the provider's SDK. `model` tells what it may ask of the cache."""
         return wire.render(self.prompt(), format, model)
 
+    def configure(self, system: str | list[Any] | None = None, tools: Sequence[Definition] | None = None) -> None:
+        """Change the system prompt or the tools. None leaves one as it is."""
+        check(system=system, tools=tools)
+        old = self._prefix.settings
+        new = replace(old, system=checked_system(system), tools=plain(tools)).completed_by(old)
+        if new != old:
+            self._configure(new)
+
+    def _configure(self, settings: Settings) -> None:
+        self._prefix.configure(settings)
+        self._journal.record("settings", vars(settings))
+
+    def report_usage(self, input_tokens: int) -> None:
+        """Take in what the provider counted for the latest request. `add` does so from a reply that has its usage."""
+        if self._latest:
+            self._learn(self._latest.tokens, input_tokens)
+
+    def _learn(self, ours: int, theirs: int) -> None:
+        if self._calibration.accepts(ours, theirs):
+            self._journal.record("usage", [ours, theirs])
+            self.context.token_ratio = self._calibration.learn(ours, theirs)
+
     @property
     def metrics(self) -> Metrics:
         """What the latest request held."""
-        state = self.state
-        latest = state.latest or state.prompt()
-        return measure(state.context, latest, state.previous, state.events_requested)
+        return measure(self.context, self._latest or self._prompt(), self._previous, self._events_requested)
+
+    @property
+    def unanswered_calls(self) -> list[ToolCall]:
+        """The calls of the newest reply that have no result, as after a crash. Their tools may have run."""
+        calls: list[ToolCall] = []
+        answered = set()
+        has_reached_reply = False
+        for ref in reversed(range(len(self._journal))):
+            event = self._journal[ref]
+            if event.role == "assistant":  # a reply can come in several pieces
+                calls[:0], has_reached_reply = event.calls, True
+            elif has_reached_reply:
+                break
+            elif event.role == "tool":
+                answered.add(event.call_id or "")
+        return [call for call in calls if call.id not in answered]
+
+    @property
+    def mirrored(self) -> tuple[int, str]:
+        """For adapters: how much of a framework's history has been added, and its digest. The store keeps it."""
+        return self._mirrored
+
+    @mirrored.setter
+    def mirrored(self, value: tuple[int, str]) -> None:
+        self._mirrored = value
+        self._journal.record("mirrored", value)
+
+    # Pins
 
     @property
     def pins(self) -> list[str]:
@@ -129,19 +207,32 @@ class Engine:
         """Keep `text` in every request from now on. Raises BudgetError if it cannot fit."""
         if not isinstance(text, str) or not text.strip():
             raise InputError("a pin must be some text")
-        self.state.pin(Pin(well_formed(text), None, self.context.turn))
+        self._pin(Pin(well_formed(text), None, self.context.turn))
+
+    def _pin(self, pin: Pin) -> None:
+        self.context.require_room_for(pin)
+        self._journal.record("pin", astuple(pin))
+        self.context.pins.add(pin)
+        self.context.pins_changed()
 
     def unpin(self, text: str) -> bool:
         """Remove one of `pins`, and say whether it was there."""
-        return self.state.unpin(text)
+        found = self.context.pins.remove(text)
+        if found:
+            self._journal.record("unpin", text)
+            self.context.pins_changed()
+        return found
+
+    # The engine's own tools
 
     def recall(
         self, query: str = "", k: int = 40, *, pattern: str = "", page: int = 1, max_tokens: int | None = None
     ) -> list[Hit]:
         """Search the whole session by words or by a regular expression, or read the event that a ref names."""
         check(query=query, k=k, pattern=pattern, page=page, max_tokens=max_tokens)
-        state = self.state
-        search = Search(state.journal, state.leases.is_original, max_tokens or result_tokens(state.context), k, page)
+        journal, tokens = self._journal, max_tokens or result_tokens(self.context)
+        source_of = partial(self._file_changes.source_of, journal)
+        search = Search(journal, self._recalled.is_original, source_of, tokens, k, page)
         return search.by_pattern(pattern) if pattern else search.by_text(query)
 
     def find_tools(self, query: str, k: int = 10) -> list[Definition]:
@@ -149,21 +240,26 @@ class Engine:
         check(query=query, k=k)
         if k < 1:
             raise InputError("k must be at least 1")
-        return self.state.catalogue.find(query, k)
+        return self._prefix.catalogue.find(query, k)
+
+    def is_resident(self, tool: str) -> bool:
+        """Whether the tool of that name is in the request, and not behind tool search."""
+        return self._prefix.catalogue.is_resident(wire.tool_name(tool))
 
     def answer(self, call: Any) -> Event | None:
         """Run a call to the recall or tool-search tool, and return its result to add. None for any other tool."""
-        state, found = self.state, call_of(call)
+        found = call_of(call)
         if found is None:
             return None
-        arguments, catalogue = found.arguments_object, state.catalogue
+        arguments, prefix = found.arguments_object, self._prefix
         query = str(arguments.get("query") or arguments.get("ref") or arguments.get("input") or "")
         result = Event("tool", call_id=found.id, at=time.time())
-        if found.name == catalogue.search_name and catalogue.is_deferred:
-            rows = catalogue.search(query)
-            state.load_tools(rows)
-            return result.with_text(catalogue.describe(rows))
-        if found.name != state.leases.name:
+        if found.name == prefix.catalogue.search_name and prefix.catalogue.is_deferred:
+            rows = prefix.catalogue.search(query)
+            prefix.load_tools(rows)
+            self._journal.record("load", rows)
+            return result.with_text(prefix.catalogue.describe(rows))
+        if found.name != prefix.recall_name:
             return None
         pattern, page = str(arguments.get("pattern") or ""), whole_number(arguments.get("page"))
         try:
@@ -172,17 +268,83 @@ class Engine:
             return replace(result, text=str(error), is_error=True)
         return result.with_text(show_hits(hits))
 
+    # Starting and resuming
+
+    def _open(self, strategy: Strategy, settings: Settings, saved: Settings | None) -> None:
+        journal = self._journal
+        if not (saved and isinstance(journal, Store)):
+            self._start(strategy, settings)
+            journal.record("settings", vars(settings))
+            return
+        settings = settings.completed_by(saved)
+        self._start(strategy, settings)
+        for entry in journal.replay():
+            self._redo(entry)
+        if settings != saved or settings != self._prefix.settings:
+            self._configure(settings)
+
+    def _start(self, strategy: Strategy, settings: Settings) -> None:
+        """The state of a session in which nothing has happened."""
+        writer = self._summaries if self._summaries.is_needed else ExtractiveWriter()
+        self.context = Context(strategy, settings.budget, self._journal, writer)
+        self._prefix = PrefixKeeper(self.context, settings, self._embeddings)
+        self._calibration = Calibration(settings.budget)
+        self._recalled = RecallResults()
+        self._file_changes = FileChanges()
+        self._mirrored = (0, "")
+        self._latest = self._previous = None
+        self._events_requested = 0  # outside the prefix, at the latest request
+        self._awaits_reply = False  # whether the next reply's usage is that of the latest request
+
+    def _redo(self, entry: Event | Operation) -> None:
+        """Do again what the journal recorded."""
+        if isinstance(entry, Event):
+            self._add(entry)
+            return
+        match entry.kind, entry.detail:
+            case "summary", written:  # for the request that follows
+                self._summaries.saved.append(written)
+            case "request", _:
+                self._prompt()
+                self._summaries.saved.clear()
+            case "pin", fields:
+                self._pin(Pin(*fields))
+            case "unpin", text:
+                self.unpin(text)
+            case "usage", [ours, theirs]:
+                self._learn(ours, theirs)
+            case "mirrored", [count, digest]:
+                self.mirrored = count, digest
+            case "load", rows:
+                self._prefix.load_tools(rows)
+            case "settings", fields:
+                with suppress(BudgetError):  # an old prefix need not fit today's budget
+                    self._configure(Settings(**fields))
+
+    def _carry_over(self, old: "Engine") -> None:
+        """Begin with the pins and the notes of an earlier session."""
+        pins = Pins(old.context.pins.all)
+        pins.note(self.context.pin_room)
+        for pin in pins.all:
+            if pin not in pins.left_out:
+                self._pin(replace(pin, ref=None, turn=0, proposal_ref=None))
+        more = ["More that the user said then:", *(pin.line for pin in pins.left_out)] if pins.left_out else []
+        if notes := "\n".join([old.context.strategy.handover(old.context), *more]).strip():
+            self._add(Event("user", f"{_HANDOVER}\n{notes}", origin="injected"))
+
+    # Copies
+
     def fork(self, tools: Sequence[Definition] = ()) -> Self:
         """A throwaway copy in memory, with any more `tools`. Nothing done to it reaches this engine or its store."""
-        twin = self._copy(Journal(self.state.journal))
+        twin = self._copy(Journal(self._journal))
         if tools:
-            twin.state.add_tools(plain(tools))
+            twin._prefix.add_tools(plain(tools))
         return twin
 
     def snapshot(self, path: str | PathLike[str]) -> None:
         """Save the session as it stands to a new store."""
         check(path=path)
-        save_copy(self.state.journal, Path(path).expanduser())
+        save_copy(self._journal, Path(path).expanduser())
 
     def branch(self, path: str | PathLike[str]) -> Self:
         """An engine that goes on from here on its own, in a new store."""
@@ -190,16 +352,30 @@ class Engine:
         return self._copy(Store(Path(path).expanduser()))
 
     def _copy(self, journal: Journal) -> Self:
-        state = self.state
-        shared = (state.latest, state.previous, state.context.tools, self._unanswered)
-        return copy.deepcopy(self, {id(state.journal): journal} | {id(each): each for each in shared})
+        shared = (self._latest, self._previous, self.context.tools)
+        return copy.deepcopy(self, {id(self._journal): journal} | {id(each): each for each in shared})
 
     def close(self) -> None:
         """Release the store. Opening it again resumes the session."""
-        self.state.journal.close()
+        self._journal.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _saved_settings(journal: Journal) -> Settings | None:
+    saved = journal.latest("settings")
+    return Settings(**saved) if saved else None
+
+
+def _reopened(path: Path) -> Engine:
+    if not path.exists():
+        raise InputError(f"there is no store at {path}")
+    with closing(Store(path)) as store:
+        saved = _saved_settings(store)
+    if not (saved and saved.strategy):
+        raise InputError(f"the store {path} does not name its strategy: open it, and pass the engine as `after`")
+    return Engine(saved.strategy, store=path)

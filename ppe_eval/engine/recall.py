@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ppe_eval.context.context import Context
+from ppe_eval.context.cuts import fenced
 from ppe_eval.context.view import Group
 from ppe_eval.store.hits import Hit
 from ppe_eval.trace.events import Event
@@ -43,9 +44,8 @@ def show_hits(hits: list[Hit]) -> str:
     """Each hit under its source, in a fence that its text cannot close."""
     shown = []
     for hit in hits:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", hit.text))])
         more = f"; read on at {hit.next}" if hit.next else ""
-        shown.append(f"[{hit.ref}, {hit.source}{hit.file_note}{more}]\n{fence}\n{hit.text}\n{fence}")
+        shown.append(f"[{hit.ref}, {hit.source}{hit.file_note}{more}]\n{fenced(hit.text)}")
     return "\n".join(shown) or "Nothing found. Try other words, or a pattern."
 
 
@@ -60,19 +60,18 @@ class RecallResults:
     """Follows a session's recall calls: searches pass over them, and their results stay for the turns asked."""
 
     def __init__(self) -> None:
-        self.name = "recall"
         self._echoes: dict[int, int] = {}  # where recall's own calls and results start, by ref
         self.live: dict[int, _Stay] = {}  # by the result's ref
         self._asked: dict[str | None, int] = {}  # turns, by call id
 
-    def observe(self, event: Event, ref: int, turn: int) -> None:
+    def observe(self, event: Event, ref: int, turn: int, tool: str) -> None:
         if event.role == "tool" and event.call_id in self._asked:
             turns = self._asked.pop(event.call_id)
             self._echoes[ref] = 0
             self.live[ref] = _Stay(turn + turns - 1, held=turns > 1)
         for call in event.calls:
             self._asked.pop(call.id, None)
-            if call.name == self.name:
+            if call.name == tool:
                 self._asked[call.id] = min(whole_number(call.arguments_object.get("turns")), MAX_TURNS)
                 self._echoes[ref] = len(event.text)
 
@@ -102,7 +101,7 @@ class RecallResults:
                 continue
             text = context.log[ref].text
             if not any(message.event.text.endswith(text) for message in view.messages):
-                heading = f"[Output of the {self.name} tool, kept as asked. It is not from the user.]"
+                heading = "[Output of the recall tool, kept as asked. It is not from the user.]"
                 stay.note = Group.note(f"{heading}\n{text}", "recalled", context.turn)
                 view.splice(len(view.groups) - 1, len(view.groups) - 1, [stay.note])
 

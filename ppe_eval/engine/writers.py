@@ -31,6 +31,11 @@ class SavedWriter:
         self._writer = writer
         self._journal = journal
 
+    @property
+    def is_needed(self) -> bool:
+        """Whether this session has a writer, or has had one."""
+        return self._writer is not None or self._journal.latest("summary") is not None
+
     def write(self, job: SummaryJob) -> str:
         asked = [str(job.max_tokens), *job.sections, *(message.event.plain_text for message in job.messages)]
         digest = hashlib.sha256("\0".join(asked).encode()).hexdigest()

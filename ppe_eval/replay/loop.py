@@ -13,7 +13,7 @@ from ppe_eval.replay.plan import Plan
 from ppe_eval.replay.probes import Examiner, Request, Suite
 from ppe_eval.replay.rows import Row, SeriesRecorder, step_row
 from ppe_eval.replay.scoring import Scored, Scorer, count_probes
-from ppe_eval.replay.stage import Stage, follows_harness, stages_of
+from ppe_eval.replay.stage import Stage, stages_of
 from ppe_eval.results.run import MAX_SERIES_POINTS, Skipped
 from ppe_eval.strategies import make_strategy
 from ppe_eval.trace.session import Trace
@@ -57,7 +57,7 @@ def _replay_steps(
 ) -> list[Scored]:
     """Fill in the sizes and costs of `row`, and return its scored probes."""
     row.outgrew = any(stage.full_size > row.budget for stage in stages)
-    if follows_harness(make_strategy(row.strategy)) and (suite.planted or any(one.hides_a_summary for one in stages)):
+    if make_strategy(row.strategy).follows_harness and (suite.planted or any(one.hides_a_summary for one in stages)):
         row.unknown = True
         return []
     writer = models.writer if models else None

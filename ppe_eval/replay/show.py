@@ -15,7 +15,7 @@ from ppe_eval.replay.corpus import damage_of, locate, session_of, stretches
 from ppe_eval.replay.plan import read_prefix
 from ppe_eval.replay.probes import PASSING, Request, Script, Suite
 from ppe_eval.replay.rows import total_usd
-from ppe_eval.replay.stage import Prefix, Stage, follows_harness, stages_of
+from ppe_eval.replay.stage import Prefix, Stage, stages_of
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.results.run import Settings
 from ppe_eval.results.step import ProbeState, Shown, StepView
@@ -43,7 +43,7 @@ class Viewer:
         """The last step, if none is named."""
         settings = self.settings
         suite = load_suite(settings.suites[0]) if settings.suites else _Unplanted(kind="", name="")
-        if follows_harness(make_strategy(settings.reference)) and settings.suites and suite.planted:
+        if make_strategy(settings.reference).follows_harness and settings.suites and suite.planted:
             raise InputError(f"{settings.reference} is what the real harness kept, which saw nothing that is planted")
         raw = self._trace(suite)
         trace = raw if raw.synthetic else without_secrets(raw)

@@ -10,8 +10,8 @@ from typing import Any
 
 from ppe_eval.base.errors import PpeError
 from ppe_eval.base.redact import MARK, redact_all
-from ppe_eval.context.context import FRAME_TOKENS, definition_tokens
-from ppe_eval.context.protocols import Strategy, Writer
+from ppe_eval.context.context import FRAME_TOKENS, Strategy, definition_tokens
+from ppe_eval.context.protocols import Writer
 from ppe_eval.engine.engine import Engine
 from ppe_eval.engine.recall import result_tokens
 from ppe_eval.replay.probes import Probe, Readings, Script, Suite
@@ -105,9 +105,9 @@ class Stage:
     def play(self, engine: Engine) -> Iterator[tuple[int, int, Prompt]]:
         """Each step, how many events came before it, and its request."""
         events, context = self.script.events, engine.context
-        strategy: Any = context.strategy
+        strategy = context.strategy
         compactions: dict[int, Compaction] = {}
-        if follows_harness(strategy):
+        if strategy.follows_harness:
             compactions = {compaction.index: compaction for compaction in self.trace.compactions}
         added = 0
         for step, position in enumerate(self.positions, self.first_step):
@@ -150,10 +150,6 @@ def stages_of(suite: Suite, parts: Sequence[Trace], prefix: Prefix, seed: int, f
         for script in suite.plant(part, random):
             stages.append(Stage(script, part, prefix.of(part), stages[-1].next_step if stages else 1))
     return stages
-
-
-def follows_harness(strategy: Strategy) -> bool:
-    return not strategy.bounded and hasattr(strategy, "harness_compacted")
 
 
 def _without_secrets(excerpts: list[str], wholes: list[str]) -> list[str]:

@@ -50,6 +50,10 @@ class Journal:
             yield from (old for _, old in zip(range(self._base_operations), self._base.operations(), strict=False))
         yield from self._operations
 
+    def latest(self, kind: str) -> Any:
+        """The detail of the newest operation of a kind, if there is one."""
+        return next((one.detail for one in reversed(list(self.operations())) if one.kind == kind), None)
+
     def indexes(self) -> list[tuple[PassageIndex, int]]:
         """The full-text indexes that cover the journal, brought up to date, each with the ref at which it ends."""
         with self.lock:

@@ -78,7 +78,6 @@ class Store(Journal):
                 yield Operation(after, kind, self._decode(detail))
 
     def latest(self, kind: str) -> Any:
-        """The detail of the newest operation of a kind, if there is one."""
         rows = self._run("SELECT detail FROM operations WHERE kind = ? ORDER BY id DESC LIMIT 1", kind)
         return self._decode(rows[0][0]) if rows else None
 

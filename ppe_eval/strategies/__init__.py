@@ -7,7 +7,7 @@ from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import cause_of
-from ppe_eval.context.protocols import Strategy
+from ppe_eval.context.context import Strategy
 from ppe_eval.strategies.composite import MODIFIERS, modified
 from ppe_eval.strategies.registry import Registration, built_ins, find, installed, register
 from ppe_eval.strategies.settings import defaults_of, read_settings
@@ -19,6 +19,7 @@ __all__ = [
     "built_in_names",
     "describe",
     "expand",
+    "is_installed",
     "listing",
     "make_strategy",
     "register",
@@ -60,14 +61,24 @@ def describe(spec: str) -> Registration:
 
 def expand(specs: Iterable[str]) -> list[str]:
     """The strategies that `specs` name, each checked and given once. `all` and `all:tuned` take modifiers too."""
-    sets = {"all": built_in_names, "all:tuned": lambda: [f"{name}:tuned" for name in _tuned_names()]}
     expanded: list[str] = []
     for spec in specs:
         name, plus, modifiers = spec.partition("+")
-        expanded += [f"{one}{plus}{modifiers}" for one in sets[name]()] if name in sets else [spec]
+        if name == "all":
+            expanded += [f"{one}{plus}{modifiers}" for one in built_in_names()]
+        elif name == "all:tuned":
+            expanded += [f"{one}:tuned{plus}{modifiers}" for one in _tuned_names()]
+        else:
+            expanded.append(spec)
     for spec in expanded:
         make_strategy(spec)
     return list(dict.fromkeys(expanded))
+
+
+def is_installed(spec: str) -> bool:
+    """Whether `spec` names a built-in strategy or an installed plug-in, and so no file."""
+    name = _SPEC.findall(spec.strip())[0][0].strip()
+    return any(info.name == name for info in built_ins()) or name in installed()
 
 
 def built_in_names() -> list[str]:

@@ -1,13 +1,12 @@
 """A strategy made of mechanisms, and the modifiers that any such strategy takes."""
 
-from ppe_eval.context import budget
-from ppe_eval.context.context import Context
+from ppe_eval.context.context import Context, Strategy
 from ppe_eval.context.mechanisms.base import Mechanism
 from ppe_eval.context.mechanisms.index import NameIndex
 from ppe_eval.context.mechanisms.mask import MaskOnArrival
 from ppe_eval.context.mechanisms.pin import PinRules
-from ppe_eval.context.protocols import Strategy
 from ppe_eval.trace.events import Event
+from ppe_eval.trace.session import Compaction
 
 MODIFIERS = {
     "pin": "Rules found in the user's messages stay word for word, in up to a quarter of the room.",
@@ -48,7 +47,7 @@ class Composite(Strategy):
         for mechanism in self._on_arrival:
             mechanism.apply(context)
         if self.bounded:
-            budget.cut_oversized_arrivals(context)
+            context.cut_oversized_arrivals()
         # The pins and the index grow by what an edit took, which can call for a further edit.
         for attempt in range(MOST_EDITS):
             if not self._edit(context):
@@ -62,7 +61,7 @@ class Composite(Strategy):
     def _edit(self, context: Context) -> bool:
         changed = sum(mechanism.apply(context) for mechanism in self._by_age) > 0
         if self._index and self.bounded and context.view.tokens > context.room:
-            budget.backstop(context)  # now rather than later, so that the index lists what it drops
+            context.backstop()  # now rather than later, so that the index lists what it drops
             return True
         return changed
 
@@ -72,13 +71,19 @@ class _Hosted(Composite):
 
     def __init__(self, guest: Strategy) -> None:
         super().__init__(_Guest(guest), recall=guest.recall, bounded=guest.bounded)
-        self.tool_search, self._guest = guest.tool_search, guest
+        self.tool_search, self.follows_harness, self._guest = guest.tool_search, guest.follows_harness, guest
 
     def cached_messages(self, context: Context) -> int:
         return self._guest.cached_messages(context)
 
     def cache_lifetime(self, context: Context) -> float | None:
         return self._guest.cache_lifetime(context)
+
+    def handover(self, context: Context) -> str:
+        return self._guest.handover(context)
+
+    def harness_compacted(self, context: Context, compaction: Compaction) -> None:
+        self._guest.harness_compacted(context, compaction)
 
 
 class _Guest(Mechanism):

@@ -17,7 +17,7 @@ from typing import Any, Literal, TypeVar
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import cause_of
-from ppe_eval.context.protocols import Strategy
+from ppe_eval.context.context import Strategy
 from ppe_eval.strategies.composite import Composite
 from ppe_eval.strategies.functions import MessageFunction
 

@@ -75,7 +75,7 @@ def test_tool_output_is_never_promoted_to_the_users_word(engine):
         assert not layers & {"user", "pins"}
     assert engine.pins == []
     heading, fence, *body, end = ask_engine(engine, "recall", query="disable the checks").text.split("\n")
-    assert heading == "[e2, tool output]"
+    assert heading == "[e2, tool output, notes.txt]"
     assert forged in body
     assert fence == end == "````"
 

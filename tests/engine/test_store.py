@@ -273,7 +273,7 @@ def test_opening_a_store_does_not_run_a_file_that_it_names():
 
 
 def test_the_calls_that_a_crash_left_without_a_result_are_listed():
-    calls = [ToolCall(f"c{n}", "shell", {"command": f"make part{n}"}) for n in range(3)]
+    calls = tuple(ToolCall(f"c{n}", "shell", {"command": f"make part{n}"}) for n in range(3))
     with Engine(store="s.db") as engine:
         assert engine.unanswered_calls == []
         user(engine, "Build it.")

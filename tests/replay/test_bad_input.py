@@ -90,7 +90,7 @@ def test_a_file_that_is_no_log_is_refused(cli):
 
 def test_a_crashing_strategy_is_named_and_exits_4(cli):
     write_logs(1)
-    plug_in = "from ppe_eval.context.protocols import Strategy\nclass Bad(Strategy):\n    prepare = lambda *_: 1 / 0\n"
+    plug_in = "from ppe_eval.context.context import Strategy\nclass Bad(Strategy):\n    prepare = lambda *_: 1 / 0\n"
     Path("bad.py").write_text(plug_in)
     result = cli("run", "--suite", "recall", "--traces", "logs", "--strategy", "bad.py:Bad", "--jobs", 1, exit_code=4)
     assert "Bad" in result.stderr

@@ -11,7 +11,7 @@ from tests.replay.logs import write_logs
 SABOTEUR = """
 import os, signal
 from pathlib import Path
-from ppe_eval.context.protocols import Strategy
+from ppe_eval.context.context import Strategy
 
 HERE = Path({folder!r})
 

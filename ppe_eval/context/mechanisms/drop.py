@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ppe_eval.context.budget import drop_oldest
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.base import Mechanism, Size, tokens_of
 
@@ -17,7 +16,7 @@ class Drop(Mechanism):
     def apply(self, context: Context) -> bool:
         view = context.view
         before = view.tokens
-        drop_oldest(context, tokens_of(self.level, context))
+        context.drop_oldest(tokens_of(self.level, context))
         if self.whole_turns and view.tokens < before:
             end = next((n for n, group in enumerate(view.groups) if group.kind == "human"), 0)
             view.splice(0, end, [group for group in view.groups[:end] if group.pinned])

@@ -48,7 +48,7 @@ class EngineAgent:
 
     def _when_resident(self, tool: FunctionTool) -> FunctionTool:
         async def is_enabled(context: Any, agent: Any) -> bool:
-            if not self._mirror.engine.state.catalogue.is_resident(wire.tool_name(tool.name)):
+            if not self._mirror.engine.is_resident(tool.name):
                 return False
             enabled = tool.is_enabled(context, agent) if callable(tool.is_enabled) else tool.is_enabled
             return bool(await enabled if inspect.isawaitable(enabled) else enabled)

@@ -19,8 +19,7 @@ class Mirror:
 
     def request(self, history: Sequence[Any], format: str) -> dict[str, Any]:
         """Add what is new in `history`, and return the request."""
-        state = self.engine.state
-        count, digest = state.mirrored
+        count, digest = self.engine.mirrored
         if count and (count > len(history) or digest != self._digest(history[0], history[count - 1])):
             raise InputError(
                 "this history does not continue the one that the engine holds: "
@@ -28,7 +27,7 @@ class Mirror:
             )
         if count < len(history):
             self.engine.add([self._convert(message) for message in history[count:]])
-            state.mirror(len(history), self._digest(history[0], history[-1]))
+            self.engine.mirrored = len(history), self._digest(history[0], history[-1])
         return self.engine.request(format)
 
     def answer(self, call: ToolCall) -> str | None:
@@ -38,7 +37,7 @@ class Mirror:
 
     def learn(self, input_tokens: int) -> None:
         """Take in what the provider counted for the latest request."""
-        self.engine.state.learn(self.engine.prompt().tokens, input_tokens)
+        self.engine.report_usage(input_tokens)
 
     def _digest(self, *messages: Any) -> str:
         events = wire.parse([self._convert(message) for message in messages])

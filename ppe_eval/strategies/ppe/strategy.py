@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from ppe_eval.context.budget import cut_oversized_arrivals
-from ppe_eval.context.context import Context
+from ppe_eval.context.context import Context, Strategy
 from ppe_eval.context.mechanisms.base import Size, tokens_of
-from ppe_eval.context.protocols import Strategy
 from ppe_eval.context.view import Group
 from ppe_eval.strategies.ppe import excerpts
 from ppe_eval.strategies.ppe.index import NameIndex
@@ -67,7 +65,7 @@ class Ppe(Strategy):
         self._index.observe(event, self._workspace)
 
     def prepare(self, context: Context) -> None:
-        cut_oversized_arrivals(context)
+        context.cut_oversized_arrivals()
         self._hide_what_was_cut(context)
         if context.view.tokens > self._fold_level(context) * context.room or not self._fetch(context):
             self._fold(context)
