@@ -15,11 +15,16 @@ USER_SETTINGS = ("ANTHROPIC_", "OPENAI_", "CLAUDE_", "CODEX_", "XDG_", "GITHUB_"
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_user(tmp_path_factory):
-    """No test sees the user's home folder, settings or keys."""
+    """No test sees the user's home folder, settings, keys or coding agents."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(USER_SETTINGS)]:
             patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        stand_ins = tmp_path_factory.mktemp("programs")  # found first, so that no test starts a signed-in agent
+        for name in ("claude", "codex"):
+            (stand_ins / name).write_text(f"#!/bin/sh\necho 'tests must not run your own {name}' >&2; exit 127\n")
+            (stand_ins / name).chmod(0o755)
+        patch.setenv("PATH", f"{stand_ins}{os.pathsep}{os.environ['PATH']}")
         # The secret scanner's rules take seconds to compile, so tests share them.
         patch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.mktemp("scanner")))
         yield

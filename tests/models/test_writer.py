@@ -41,7 +41,7 @@ def test_a_models_summary_replaces_history(summarised):
         Say(SUMMARY, input_tokens=300),
         Say(calls=[("note", {"text": SUMMARY})]),
         Say(" ".join(f"{SUMMARY} {number}" for number in range(400))),
-        Fail(400, SUMMARY),
+        Fail(400, f"prompt is too long: {SUMMARY}"),
     ],
     ids=["cut off", "refused", "truncated input", "only a call", "grown", "failed"],
 )
