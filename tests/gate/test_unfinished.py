@@ -37,7 +37,7 @@ def test_a_task_that_one_arm_lacks_is_named_and_tried_again(gate, fake_server, a
 
 def test_a_run_of_nothing_but_errors_stops_early(gate, agents_md):
     write_tasks(100)
-    results, server = gate(agents_md, lambda seen: Fail(400), "--concurrency", 2, exit_code=4)
+    results, server = gate(agents_md, lambda seen: Fail(400, "too long"), "--concurrency", 2, exit_code=4)
     assert "all ended in errors" in results["unfinished"]
     assert len(server.seen) < 20
 
