@@ -76,4 +76,5 @@ class CostMeter:
 
     def _usd(self, plain: int, read: int, written: int, output: int) -> float:
         rates = self.model.rates_for(plain + read + written)
-        return rates.usd(plain, read, written, written if self.model.long_writes else 0, output) if rates else 0.0
+        is_long = self.model.long_writes or self._cache.is_long
+        return rates.usd(plain, read, written, written if is_long else 0, output) if rates else 0.0

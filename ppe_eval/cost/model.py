@@ -1,7 +1,7 @@
 """All that pricing needs to know about one model: its rates, its cache and its tokenizer."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import version
@@ -56,20 +56,21 @@ class _Prices(Strict):
     cache_write_long: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
-class _Entry(Strict):
+class _ModelFacts(Strict):
     match: list[str]
     prices: _Prices | None = None
     window: int | None = Field(None, gt=0)
     cache: Scheme | None = None
     lifetime: float | None = Field(None, gt=0, allow_inf_nan=False)
     long_writes: bool | None = None
+    long_write_factor: float | None = Field(None, gt=0, allow_inf_nan=False)  # times the input rate
     minimum: int | None = Field(None, ge=0)
     interval: int | None = Field(None, gt=0)
     token_scale: float | None = Field(None, gt=0, le=100)
 
 
-class _Facts(Strict):
-    models: list[_Entry]
+class _FactsFile(Strict):
+    models: list[_ModelFacts]
 
 
 def price_model(name: str) -> PriceModel:
@@ -87,15 +88,19 @@ def _resolve(name: str, overrides: str | None) -> PriceModel:
     provider, _, bare = name.lower().partition("/") if "/" in name else ("", "", name.lower())
     rates, window = listed(bare, provider.removesuffix("-chat") or None)
     facts: dict[str, Any] = {"rates": rates, "window": window}
+    forms = {name.lower(), bare, bare.rpartition("/")[2]}
+    forms |= {form.replace(".", "-") for form in forms if "claude" in form}  # gateways write claude-haiku-4.5
     for entry in _entries(overrides):
-        if any(fnmatchcase(form, pattern.lower()) for pattern in entry.match for form in (bare, name.lower())):
-            facts |= entry.model_dump(exclude={"match", "prices"}, exclude_none=True)
+        if any(fnmatchcase(form, pattern.lower()) for pattern in entry.match for form in forms):
+            facts |= entry.model_dump(exclude={"match", "prices", "long_write_factor"}, exclude_none=True)
             if entry.prices:
                 facts["rates"] = (Rates.of(**entry.prices.model_dump()),)
+            if factor := entry.long_write_factor:
+                facts["rates"] = tuple(replace(tier, cache_write_long=tier.input * factor) for tier in facts["rates"])
     return PriceModel(name, **facts)
 
 
 @cache
-def _entries(overrides: str | None) -> list[_Entry]:
+def _entries(overrides: str | None) -> list[_ModelFacts]:
     paths = [Path(__file__).with_name("models.yaml"), *([Path(overrides)] if overrides else [])]
-    return [entry for path in paths for entry in load_yaml(_Facts, path).models]
+    return [entry for path in paths for entry in load_yaml(_FactsFile, path).models]

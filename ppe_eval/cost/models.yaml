@@ -20,5 +20,6 @@ models:
 
   - match: ["gpt-5.[6-9]*", "gpt-[6-9]*"]
     cache: openai
+    long_write_factor: 2.5
   - match: ["gpt-5.5*"]
-    interval: 512
+    interval: 512  # OpenAI's guide says 2,048, but logged reads rise in steps of 512

@@ -8,13 +8,14 @@ from ppe_eval.trace.events import Block, Event, ToolCall, Usage
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.wire import common, content
 from ppe_eval.wire.common import CLOSING, OPENING, Json, field, has_text, is_safe
-from ppe_eval.wire.content import LONG_LIFETIME, SHORT_LIFETIME, THINKING, lifetime_of, marks_in, without_marks
+from ppe_eval.wire.content import THINKING, lifetime_of, marks_in, without_marks
 from ppe_eval.wire.media import stand_in, text_part, write_block
 from ppe_eval.wire.originals import calls_in, revised
 from ppe_eval.wire.rendering import Rendering, SentCall, Written, given_result, renderings, system_parts
 from ppe_eval.wire.tools import render_tools, tool_faults, tool_name
 
 FORMAT = common.ANTHROPIC
+SHORT_LIFETIME, LONG_LIFETIME = content.SHORT_LIFETIME, content.LONG_LIFETIME
 MAX_BREAKPOINTS = 4
 _NO_OUTPUT = "(no output)"
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")

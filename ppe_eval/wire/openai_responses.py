@@ -52,9 +52,13 @@ def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
         request["instructions"] = "\n\n".join(instructions)
     if toolset.definitions:
         request["tools"] = toolset.copy() if copy else [*toolset.definitions]
-    if (prompt.cache_lifetime or 0) > SHORT_LIFETIME and _HAS_CACHE_OPTIONS.search(model or _last_model(prompt)):
+    if asks_for_long(prompt) and _HAS_CACHE_OPTIONS.search(model or _last_model(prompt)):
         request["prompt_cache_options"] = {"ttl": "12h"}
     return request
+
+
+def asks_for_long(prompt: Prompt) -> bool:
+    return (prompt.cache_lifetime or 0) > SHORT_LIFETIME
 
 
 def _last_model(prompt: Prompt) -> str:

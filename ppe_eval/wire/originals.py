@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.wire import common, content
-from ppe_eval.wire.common import ANTHROPIC, CHAT, RESPONSES, Json, records
+from ppe_eval.wire.common import CHAT, RESPONSES, Json, records
 from ppe_eval.wire.content import TEXT_KEYS, Slot, is_message, is_output, parts_of, read_call, without_marks
 from ppe_eval.wire.media import text_part
 from ppe_eval.wire.tools import tool_name
@@ -26,9 +26,7 @@ def revised(event: Event, format: str) -> list[Json] | None:
 
 def revise(event: Event, items: list[Json], format: str) -> list[Json] | None:
     """Changes `items`, from which `event` was once read, to agree with it."""
-    was_result = any(is_output(item) or item.get("role") == "tool" or _result_in(item) for item in items[:1])
-    was_reply = items[0].get("role") == "assistant" if items and "role" in items[0] else event.role == "assistant"
-    if (was_result and event.role == "user" and event.call_id) or was_reply != (event.role == "assistant"):
+    if items and not _keeps_role(event, items[0]):
         return None
     remains = _Remains(event)
     kept = [item for item in items if remains.keeps(item)]
@@ -36,6 +34,15 @@ def revise(event: Event, items: list[Json], format: str) -> list[Json] | None:
         return None
     kept = [item for item in kept if not remains.is_emptied(item)]
     return _with_reasoning_paired(items, kept) if format == RESPONSES else kept
+
+
+def _keeps_role(event: Event, first: Json) -> bool:
+    """A system message in the history is held as injected user text, so that change of role is no edit."""
+    if first.get("role") == "tool" or _result_in(first) or (is_output(first) and event.call_id is not None):
+        return event.role == "tool"
+    if first.get("role") == "assistant":
+        return event.role == "assistant"
+    return "role" not in first or event.role in ("user", "system")
 
 
 def _result_in(message: Json) -> Json | None:
@@ -221,10 +228,10 @@ def _add_text(items: list[Json], readable: list[Json], text: str, format: str) -
         record["output"][0]["stdout"] = text
     elif key is None:  # this kind of output holds no text, so a message follows it
         items.append({"type": "message", "role": "user", "content": f"[On the output of that call]\n{text}"})
-    elif not record.get(key) and (format != ANTHROPIC or record is not readable[-1]):
+    elif not isinstance(record.get(key), list):
         record[key] = text
     else:
-        parts = record[key] = record.get(key) or []
+        parts = record[key]
         part = text_part(text, format)
         if format == RESPONSES and record.get("role") == "assistant":
             part = {"type": "output_text", "text": text, "annotations": []}

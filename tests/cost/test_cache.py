@@ -40,14 +40,14 @@ def test_a_30k_prefix_over_20_steps_at_3_dollars_a_million():
     assert total(meter_for(CLAUDE)) == pytest.approx(0.2835)
 
 
-@pytest.mark.parametrize(("name", "found", "missed"), [(CLAUDE, 34, 35), (NEW_GPT, 35, 36)])
-def test_a_breakpoint_looks_back_only_so_far(name, found, missed):
+@pytest.mark.parametrize(("name", "found", "missed", "left"), [(CLAUDE, 34, 35, PREFIX), (NEW_GPT, 35, 36, 0)])
+def test_a_breakpoint_looks_back_only_so_far(name, found, missed, left):
     def read(length):
         meter = meter_for(name)
         meter.request(prompt(history(range(15))))
         return meter.request(prompt(history(range(length)))).cache_read
 
-    assert (read(found), read(missed)) == (PREFIX + 1500, PREFIX)
+    assert (read(found), read(missed)) == (PREFIX + 1500, left)
 
 
 @pytest.mark.parametrize("name", [CLAUDE, NEW_GPT])
@@ -59,19 +59,55 @@ def test_a_run_of_parallel_results_is_one_position(name):
     assert meter.request(prompt(start + step)).cache_read == PREFIX + 300
 
 
-@pytest.mark.parametrize(("name", "read"), [(CLAUDE, PREFIX), (NEW_GPT, PREFIX), (OLD_GPT, 2944)])
+@pytest.mark.parametrize(("name", "read"), [(CLAUDE, PREFIX), (NEW_GPT, 0), (OLD_GPT, 2944)])
 def test_an_unchanged_prefix_is_cached_only_if_a_breakpoint_wrote_it(name, read):
     meter, old = meter_for(name), history(range(12))
     meter.request(prompt(old))
     assert meter.request(prompt([*old[:10], message("edited")])).cache_read == read
 
 
-@pytest.mark.parametrize("name", [CLAUDE, NEW_GPT])
-def test_an_earlier_breakpoint_outlasts_an_edit_after_it(name):
+@pytest.mark.parametrize(("name", "read"), [(CLAUDE, PREFIX + 500), (NEW_GPT, 0)])
+def test_an_earlier_breakpoint_outlasts_an_edit_only_where_requests_carry_it(name, read):
     meter, old = meter_for(name), history(range(60))
     meter.request(prompt(old, anchors=[4]))
     cost = meter.request(prompt(old[:5] + history("x" * 40), anchors=[4]))
-    assert cost[:3] == (0, PREFIX + 500, 4000)
+    assert cost[:3] == (0, read, PREFIX + 4500 - read)
+
+
+def test_a_request_without_breakpoints_caches_nothing():
+    meter, request = meter_for(CLAUDE), replace(prompt(history("ab")), breakpoints=())
+    assert [meter.request(request)[:3] for _ in range(2)] == [(2200, 0, 0)] * 2
+
+
+@pytest.mark.parametrize(("name", "rate", "lifetime"), [(CLAUDE, 6e-6, 3600), (NEW_GPT, 5e-6, 43_200)])
+def test_the_longer_lifetime_is_paid_for_when_a_request_asks_for_it(name, rate, lifetime):
+    meter, short = meter_for(name), prompt(history("ab"))
+    long = replace(prompt(history("abc")), cache_lifetime=3600)
+    meter.request(short, 0)
+    raised = meter.request(long, 10)
+    assert (raised.cache_read, raised.agent_usd) == (0, pytest.approx(2300 * rate))
+    back_to_short = meter.request(prompt(history("abcd")), lifetime)
+    assert back_to_short[:3] == (0, 2300, 100)
+    assert meter.request(long, 3 * lifetime).cache_read == 0
+
+
+@pytest.mark.parametrize("name", [OLD_GPT, f"openai-chat/{NEW_GPT}"])
+def test_a_lifetime_that_no_request_can_carry_is_not_credited(name):
+    meter, request = meter_for(name), replace(prompt(history("ab")), cache_lifetime=3600)
+    assert [meter.request(request, at).cache_read for at in (0, 3000)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "dotted", ["claude-haiku-4.5", "anthropic/claude-opus-4.7", "openrouter/anthropic/claude-opus-4.5"]
+)
+def test_a_dotted_name_is_the_same_model(dotted):
+    given, plain = price_model(dotted), price_model(dotted.rpartition("/")[2].replace(".", "-"))
+    assert (given.minimum, given.token_scale, given.rates[0].input) == (
+        plain.minimum,
+        plain.token_scale,
+        plain.rates[0].input,
+    )
+    assert given.minimum >= 2048
 
 
 @pytest.mark.parametrize("name", [CLAUDE, NEW_GPT, OLD_GPT])

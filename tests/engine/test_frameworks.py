@@ -1,6 +1,7 @@
 """The adapters and the example, on the real frameworks and SDKs, against a scripted model."""
 
 import asyncio
+import base64
 import json
 import runpy
 import sys
@@ -11,6 +12,7 @@ import pytest
 from ppe_eval import Engine, InputError, wire
 from tests.engine.sessions import CATALOGUE, log_lines
 from tests.support.fake_server import Say, Seen
+from tests.wire.media import png
 
 RULE = "Never touch the migrations folder."
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "agent_loop.py"
@@ -106,6 +108,76 @@ def test_a_langchain_agent_keeps_to_the_budget_and_resumes_from_its_store(invoke
         assert len(history) == len(engine.context.log) + 1 == 34
         with pytest.raises(InputError, match="one engine for each conversation"):
             invoke(agent, {"messages": [("user", "I am someone else.")]})
+
+
+def langchain_requests(middleware, replies, tools=(), **settings):
+    """An agent whose model gives `replies` in turn, and the list of the messages of each call."""
+    from langchain.agents import create_agent
+    from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+
+    requests = []
+
+    class Recorder(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+        def _generate(self, messages, *arguments, **options):
+            requests.append(messages)
+            return super()._generate(messages, *arguments, **options)
+
+    return create_agent(Recorder(messages=iter(replies)), tools, middleware=middleware, **settings), requests
+
+
+def test_langchain_gets_its_own_objects_back_and_an_edit_changes_only_its_own_field():
+    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+
+    from ppe_eval.engine.adapters.langchain import EngineMiddleware
+
+    def step(n):
+        use = {"type": "tool_use", "id": f"c{n}", "name": "shell", "input": {"n": n}}
+        content = [{"type": "thinking", "thinking": "Hm.", "signature": f"s{n}"}, {"type": "text", "text": "On."}, use]
+        calls = [{"id": f"c{n}", "name": "shell", "args": {"n": n}}]
+        result = ToolMessage(log_lines(n, 30), tool_call_id=f"c{n}", status="error", artifact=object(), name="shell")
+        return [AIMessage(content, tool_calls=calls, additional_kwargs={"vendor": n}), result]
+
+    image = {"type": "image", "base64": base64.b64encode(png(320, 320)).decode(), "mime_type": "image/png"}
+    history = [SystemMessage("Be brief."), HumanMessage(["Look.", image], name="ann"), *step(0), *step(1), *step(2)]
+    engine = Engine(budget=32_000)
+    agent, requests = langchain_requests([EngineMiddleware(engine)], ["Done."])
+    agent.invoke({"messages": history})
+    assert list(map(id, requests[0])) == list(map(id, history))
+    assert [block.tokens for block in engine.context.log[1].blocks] == [120]
+
+    agent, requests = langchain_requests([EngineMiddleware(Engine("mask:keep=1", 32_000))], ["Done."])
+    agent.invoke({"messages": history})
+    *untouched, masked, reply = requests[0][:5]
+    assert list(map(id, untouched)) == list(map(id, history[:3]))
+    assert masked.content.startswith("[cleared")
+    assert masked.model_copy(update={"content": history[3].content}) == history[3]
+    assert reply.content == [{"type": "text", "text": "On."}]
+    assert (reply.tool_calls, reply.additional_kwargs) == (history[4].tool_calls, {"vendor": 1})
+
+
+@pytest.mark.parametrize("has_stores", [False, True])
+def test_one_langchain_middleware_keeps_many_threads_apart(has_stores):
+    from langchain_core.messages import AIMessage
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from ppe_eval.engine.adapters.langchain import EngineMiddleware
+
+    middleware = EngineMiddleware((lambda thread: Engine(store=f"{thread}.db")) if has_stores else Engine())
+    asking = [AIMessage("", tool_calls=[{"id": id, "name": "recall", "args": {"query": "kestrel"}}]) for id in "ab"]
+    replies = ["Noted.", "Noted.", asking[0], "Done.", asking[1], "Done."]
+    agent, requests = langchain_requests([middleware], replies, [idle_tool], checkpointer=InMemorySaver())
+    for thread, text in [(1, "The kestrel is 11."), (2, "The kestrel is 22."), (1, "And?"), (2, "And?")]:
+        agent.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": thread}})
+    said = [" ".join(message.text for message in requests[n]) for n in (3, 5)]
+    assert [(text.count("is 11"), text.count("is 22")) for text in said] == [(2, 0), (0, 2)]
+    assert middleware.engine_of("1") is not middleware.engine_of("2")
+
+
+def idle_tool() -> str:
+    """Does nothing."""
 
 
 def test_an_agents_sdk_agent_keeps_to_the_budget_over_two_runs():

@@ -56,6 +56,9 @@ BROKEN = {
         ([GO, says("assistant", {"type": "image", "source": {}}), GO], "under the role"),
         ([GO, says("assistant", {"type": "thinking", "thinking": "x"}, text()), GO], "no signature"),
         ([says("user", *[text(**MARK)] * 5)], "5 cache breakpoints"),
+        ([says("user", text(**MARK), text(cache_control={"type": "ephemeral", "ttl": "1h"}))], "one-hour"),
+        ([GO, says("system", text()), GO], "a system message must"),
+        ([GO, says("assistant", {"type": "web_search_tool_result", "tool_use_id": "s"}), GO], "no call of the server"),
         (["Go"], "not shaped like a request"),
     ],
     "openai-chat": [
@@ -79,6 +82,8 @@ BROKEN = {
         ([says("user", text())], "under the role"),
         ([GO, {"type": "reasoning", "id": "rs", "summary": []}, GO], "leads to nothing"),
         ([{**GO, "tool_calls": []}], "unknown field"),
+        ([GO, CALL, {**OUTPUT, "type": "custom_tool_call_output"}], "cannot answer"),
+        ([GO, {"type": "shell_call", "call_id": "a", "action": {}}], "no output"),
     ],
 }
 
@@ -96,6 +101,7 @@ def test_an_invalid_history_is_refused(format, history, fault):
         ([{"name": "a.b", "input_schema": {"type": "object"}}], "not allowed"),
         ([{"name": "f", "input_schema": {"type": "object"}}] * 2, "used twice"),
         ([{"name": "f", "input_schema": {"anyOf": []}}], "plain object"),
+        ([{"name": "f", "input_schema": {"type": "object"}, "defer_loading": True, **MARK}], "defer_loading"),
     ],
 )
 def test_invalid_tools_are_refused(tools, fault):

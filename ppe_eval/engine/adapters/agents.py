@@ -11,7 +11,7 @@ from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.engine.adapters.mirror import Mirror
 from ppe_eval.engine.engine import Engine
-from ppe_eval.wire.common import function_call
+from ppe_eval.wire.common import RESPONSES, function_call
 
 
 class EngineAgent:
@@ -20,7 +20,7 @@ class EngineAgent:
     def __init__(self, agent: Agent[Any], engine: Engine) -> None:
         if agent.mcp_servers:
             raise InputError("the engine cannot count an MCP server's tools: list them in `tools` (see MCPUtil)")
-        self._mirror = Mirror(engine)
+        self._mirror = Mirror(engine, lambda item, _: wire.parse(item, RESPONSES))
         functions = {tool.name: tool for tool in agent.tools if isinstance(tool, FunctionTool)}
         engine.configure(
             tools=[
@@ -37,12 +37,13 @@ class EngineAgent:
     def filter(self, data: CallModelData[Any]) -> ModelInputData:
         """The `call_model_input_filter`, for a RunConfig of your own."""
         self._mirror.engine.configure(system=data.model_data.instructions)
-        request = self._mirror.request(data.model_data.input, "openai-responses")
+        request = wire.render(self._mirror.prompt(data.model_data.input), RESPONSES)
         return ModelInputData(input=request["input"], instructions=request.get("instructions"))
 
     def _own_tool(self, name: str, description: str, schema: dict[str, Any]) -> FunctionTool:
         async def invoke(context: Any, arguments: str) -> str | None:
-            return self._mirror.answer(function_call(context.tool_call_id, name, arguments))
+            result = self._mirror.answer(function_call(context.tool_call_id, name, arguments))
+            return result.text if result else None
 
         return FunctionTool(name, description, schema, invoke, strict_json_schema=False)
 

@@ -2,44 +2,53 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.engine.engine import Engine
-from ppe_eval.trace.events import ToolCall
+from ppe_eval.trace.events import Event, ToolCall
+from ppe_eval.trace.prompt import Prompt
 
 
 class Mirror:
-    def __init__(self, engine: Engine, convert: Callable[[Any], Any] = lambda message: message) -> None:
+    """Adds to an engine whatever is new in a history. `read` takes a message and its position, and gives its events."""
+
+    def __init__(self, engine: Engine, read: Callable[[Any, int], list[Event]]) -> None:
         self.engine = engine
-        self._convert = convert  # a framework's message, into one that the engine takes
+        self._read = read
         self._lock = threading.Lock()  # frameworks run parallel tool calls in threads
 
-    def request(self, history: Sequence[Any], format: str) -> dict[str, Any]:
-        """Add what is new in `history`, and return the request."""
+    def is_continued_by(self, history: Sequence[Any]) -> bool:
         count, digest = self.engine.mirrored
-        if count and (count > len(history) or digest != self._digest(history[0], history[count - 1])):
-            raise InputError(
-                "this history does not continue the one that the engine holds: "
-                "use one engine for each conversation, and pass the whole conversation each time"
-            )
-        if count < len(history):
-            self.engine.add([self._convert(message) for message in history[count:]])
-            self.engine.mirrored = len(history), self._digest(history[0], history[-1])
-        return self.engine.request(format)
+        return not count or (count <= len(history) and digest == self._digest(history, count))
 
-    def answer(self, call: ToolCall) -> str | None:
+    def prompt(self, history: Sequence[Any]) -> Prompt:
+        """Add what is new in `history`, and return the request."""
+        if not self.is_continued_by(history):
+            raise InputError(
+                "this history does not continue the one that the engine holds: use one engine for each conversation "
+                "(in LangChain, a thread_id), and pass the whole conversation each time"
+            )
+        count = self.engine.mirrored[0]
+        if count < len(history):
+            events = [
+                event for position in range(count, len(history)) for event in self._read(history[position], position)
+            ]
+            self.engine.add(events, at=time.time())
+            self.engine.mirrored = (len(history), self._digest(history, len(history)))
+        return self.engine.prompt()
+
+    def answer(self, call: ToolCall) -> Event | None:
         with self._lock:
-            result = self.engine.answer(call)
-        return result.text if result else None
+            return self.engine.answer(call)
 
     def learn(self, input_tokens: int) -> None:
         """Take in what the provider counted for the latest request."""
         self.engine.report_usage(input_tokens)
 
-    def _digest(self, *messages: Any) -> str:
-        events = wire.parse([self._convert(message) for message in messages])
+    def _digest(self, history: Sequence[Any], count: int) -> str:
+        events = [event for position in (0, count - 1) for event in self._read(history[position], position)]
         said = [(event.role, event.call_id, event.plain_text) for event in events]
         return hashlib.sha256(ascii(said).encode()).hexdigest()
