@@ -1,4 +1,4 @@
-"""Strategies by name: `NAME[:tuned][,setting=value]...[+modifier]...`, where NAME may be `file.py:Name`."""
+"""Strategies by name: `NAME[:tuned][,setting=value]...[+modifier]...`. NAME may be `file.py:Name` or `cmd:...`."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.context import Strategy
 from ppe_eval.strategies.composite import MODIFIERS, modified
-from ppe_eval.strategies.registry import Registration, built_ins, find, installed, register
+from ppe_eval.strategies.registry import COMMAND, Registration, built_ins, find, installed, register
 from ppe_eval.strategies.settings import defaults_of, read_settings
 
 __all__ = [
@@ -26,10 +26,11 @@ __all__ = [
 ]
 
 DEFAULT = (
-    *("full", "none", "window", "mask-batched", "mask-batched+pin"),
+    *("full", "none", "window", "mask-batched", "mask-batched+pin", "cmv"),
     *("claude-code", "codex", "combo", "ppe-paper", "ppe"),
 )
-_SPEC = re.compile(r"(.+?\.py:\w+|[^:+,]*)(.*)", re.DOTALL)
+_MODIFIERS_AT_END = rf"(?:\+(?:{'|'.join(MODIFIERS)}))*$"  # all before them is a command's own
+_SPEC = re.compile(rf"({COMMAND}.*?(?={_MODIFIERS_AT_END})|.+?\.py:\w+|[^:+,]*)(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)

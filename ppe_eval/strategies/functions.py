@@ -16,6 +16,7 @@ from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Layer, Message
 
 Chat = dict[str, Any]
+CountTokens = Callable[[Iterable[Chat]], int]
 NO_RESULT = "[cleared]"
 
 
@@ -42,7 +43,8 @@ class MessageFunction(Mechanism):
                 raise TypeError(f"it returned {type(returned).__name__}, not a list of messages")
             chosen = originals.regroup(list(returned), context.turn)
         except (Exception, SystemExit) as error:
-            raise InputError(f"strategy {self._name} failed: {cause_of(error)}") from error
+            cause = cause_of(error).removeprefix(f"{InputError.__name__}: ")
+            raise InputError(f"strategy {self._name} failed: {cause}") from error
         if chosen == groups:
             return False
         view.splice(0, len(view.groups), [*held, *chosen])

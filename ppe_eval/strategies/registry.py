@@ -1,4 +1,4 @@
-"""Finds a strategy by name: in this package, in a `file.py:Name`, or under an installed entry point."""
+"""Finds a strategy by name: in this package, in a `file.py:Name`, under an installed entry point, or as a command."""
 
 import inspect
 import os
@@ -18,10 +18,12 @@ from typing import Any, Literal, TypeVar
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.context import Strategy
+from ppe_eval.strategies.command import CommandFunction, command_words
 from ppe_eval.strategies.composite import Composite
 from ppe_eval.strategies.functions import MessageFunction
 
 PACKAGE = "ppe_eval.strategies"  # also the name of the entry point group
+COMMAND = "cmd:"
 _LISTED_FIRST = ("references", "trimming", "summarising", "folding")  # from the simplest family up
 Label = Literal["rule-based", "approximated", "plug-in"]
 Factory = TypeVar("Factory", bound=Callable[..., Strategy])
@@ -39,7 +41,7 @@ class Registration:
     ranked: bool = True  # False for a reference line, which bounds a table
     tuned: dict[str, Any] = field(default_factory=dict)  # the settings that NAME:tuned stands for
     takes_modifiers: bool = True
-    file: Path | None = None  # of a `file.py:Name`: a run does not resume once it is edited
+    file: Path | None = None  # that holds its code, if outside any package: a run does not resume once it is edited
 
 
 def register(
@@ -65,6 +67,8 @@ def register(
 
 
 def find(name: str) -> Registration:
+    if name.startswith(COMMAND):
+        return _from_command(name)
     if ".py:" in name:
         return _from_file(name)
     if name.endswith(".py"):
@@ -119,6 +123,16 @@ def _from_entry_point(name: str) -> Registration:
     except Exception as error:
         raise InputError(f"cannot load the plug-in {name} ({point.value}): {cause_of(error)}") from error
     return _info(name, target, point.value)
+
+
+def _from_command(name: str) -> Registration:
+    words = command_words(name.removeprefix(COMMAND))
+    script = next((Path(word).resolve() for word in reversed(words) if os.path.isfile(word)), None)
+
+    def factory() -> Strategy:
+        return Composite(MessageFunction(name, CommandFunction(words), {}))
+
+    return Registration(name, factory, "A program that speaks JSON lines.", Path(words[0]).name, file=script)
 
 
 def _from_file(name: str) -> Registration:
