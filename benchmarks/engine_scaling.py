@@ -39,13 +39,15 @@ def measure(strategy, steps, store):
         for step, messages in enumerate(map(json.loads, lines)):
             start = time.process_time()
             engine.add(messages)
-            engine.request("anthropic")
+            request = engine.request("anthropic")
             seconds[step // LAP] += time.process_time() - start
             memory[step // LAP] = peak_megabytes()
     start = time.process_time()
     if store:
-        Engine(strategy, store=store).close()
-    resume = f"{time.process_time() - start:.1f} s" if store else "-"
+        with Engine(store=store) as resumed:
+            if resumed.request("anthropic") != request:
+                raise SystemExit(f"{strategy} resumed to another request")
+    resume = f"{time.process_time() - start:.2f} s" if store else "-"
     times = " | ".join(f"{seconds[lap] / LAP * 1e6:.0f} µs" for lap in (0, 1, -1))
     return (
         f"| `{strategy}` | {'yes' if store else 'no'} | {times} | {memory[1]:.0f} MB | {memory[-1]:.0f} MB | {resume} |"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from ppe_eval import wire
@@ -21,6 +21,7 @@ from ppe_eval.trace.tokens import count_each, count_tokens
 FRAME_TOKENS = 24  # for the lines that a wire format adds to open or close a history
 SMALLEST_ROOM = 256
 PIN_SHARE = 0.25  # of the room: the same for every strategy that pins
+_SAVED_AS_THEY_ARE = ("turn", "request_ref", "token_ratio", "caller_lifetime", "_anchors", "_has_thinking")
 
 
 class Strategy:
@@ -29,6 +30,7 @@ class Strategy:
     bounded = True  # False for a reference line that ignores the budget
     recall = False  # whether the model gets the recall tool
     tool_search = False  # whether a large tool catalogue waits behind a search tool
+    shows_detected_pins = True  # False if it keeps the user's words itself, so the pins' note holds only the host's
     follows_harness = False  # whether it does as the logged harness did, and so cannot be scored on planted probes
 
     def observe(self, context: "Context", event: Event, ref: int) -> None:
@@ -37,6 +39,9 @@ class Strategy:
     def prepare(self, context: "Context") -> None:
         """Called before a request, if anything has changed since the last one. Edit `context.view` here."""
 
+    def files_changed(self, context: "Context", paths: tuple[str, ...]) -> None:
+        """Called when the host reports that these files have changed."""
+
     def cached_messages(self, context: "Context") -> int:
         """How many leading messages of the request are marked for the prompt cache."""
         return len(context.view.messages)
@@ -44,6 +49,13 @@ class Strategy:
     def cache_lifetime(self, context: "Context") -> float | None:
         """Seconds that this request's cache should last. None leaves it to the caller's marks, or to the provider."""
         return None
+
+    def checkpoint(self) -> Any:
+        """Its state as JSON data, asked for now and then just after a request. With None, resuming replays it all."""
+        return None
+
+    def restore(self, context: "Context", data: Any) -> None:
+        """Take up a checkpoint, in a fresh strategy. The context is back already, with new objects for its groups."""
 
     def handover(self, context: "Context") -> str:
         """Notes for a new session that starts `after` this one."""
@@ -83,6 +95,9 @@ class Context:
         self.tools: tuple[dict[str, Any], ...] = ()
         self.prefix_tokens = FRAME_TOKENS
         self.token_ratio = 1.0  # the provider's tokens for each of ours
+        self.read_tools: frozenset[str] = frozenset()  # the names of those that the host says show a file's text
+        self.write_tools: frozenset[str] = frozenset()  # and of those that change a file
+        self.recall_hint = ""  # a sentence that tells the model how to recall a ref; empty if it cannot
         self._intake = Intake(self.view)
         self._anchors: list[int] = []  # counts of leading groups that earlier requests cached
         self._anchor_messages: tuple[int, ...] = ()
@@ -113,7 +128,7 @@ class Context:
         self._prompt = None
 
     def require_room_for(self, pin: Pin) -> None:
-        host_pins = Pins([*(old for old in self.pins.all if old.ref is None), pin])
+        host_pins = Pins([*self.pins.from_host, pin])
         self._require_room(count_tokens(self.system), definition_tokens(self.tools), host_pins.host_tokens)
 
     def _require_room(self, system_tokens: int, tool_tokens: int, pin_tokens: int) -> None:
@@ -141,6 +156,10 @@ class Context:
         self._prompt = None
         return ref
 
+    def files_changed(self, paths: tuple[str, ...]) -> None:
+        self.strategy.files_changed(self, paths)
+        self._prompt = None
+
     def pins_changed(self) -> None:
         """Have the next request show the pins anew, after the host has changed them."""
         self._pins_changed = True
@@ -149,9 +168,11 @@ class Context:
     def show_pins(self, room: int | None = None, at: int = 0) -> None:
         """Show the pins whose message is no longer in the view word for word: where their note is, or else `at`."""
         view = self.view
-        sources = {ref for pin in self.pins.all for ref in (pin.ref, pin.proposal_ref)}
-        shown = {group.ref for group in view.groups if group.ref in sources and self.is_whole(group)} if sources else ()
-        text = self.pins.note(self.pin_room if room is None else room, shown)
+        detected = self.strategy.shows_detected_pins
+        shown: set[int | None] = set()
+        if detected and (sources := {ref for pin in self.pins.all for ref in (pin.ref, pin.proposal_ref)}):
+            shown = {group.ref for group in view.groups if group.ref in sources and self.is_whole(group)}
+        text = self.pins.note(self.pin_room if room is None else room, shown, detected)
         old = [group for group in view.groups if group.kind == "note" and group.layer == "pins"][:1]
         if text != (old[0].messages[0].event.text if old else ""):
             anchor = view.anchor
@@ -220,19 +241,56 @@ class Context:
             self._mark_sent()
             view = self.view
             last = min(self.strategy.cached_messages(self), len(view.messages)) - 1
-            breakpoints = (*(index for index in self._anchor_messages if index < last), last) if last >= 0 else ()
-            self._prompt = Prompt(
-                self.system,
-                self.tools,
-                view.messages[:],
-                self.prefix_tokens,
-                self.prefix_tokens + view.tokens,
-                breakpoints,
-                self.strategy.cache_lifetime(self),
-                self.caller_lifetime or self._prefix_lifetime,
-                self.system_parts,
-            )
+            breakpoints = (*[index for index in self._anchor_messages if index < last], last) if last >= 0 else ()
+            self._prompt = self._view_as_prompt(breakpoints, self.strategy.cache_lifetime(self))
         return self._prompt
+
+    def _view_as_prompt(self, breakpoints: tuple[int, ...], cache_lifetime: float | None) -> Prompt:
+        return Prompt(
+            self.system,
+            self.tools,
+            self.view.messages[:],
+            self.prefix_tokens,
+            self.prefix_tokens + self.view.tokens,
+            breakpoints,
+            cache_lifetime,
+            self.caller_lifetime or self._prefix_lifetime,
+            self.system_parts,
+        )
+
+    def checkpoint(self) -> dict[str, Any] | None:
+        """The context and its strategy as JSON data, just after a request. None if the strategy has no checkpoints."""
+        if self._prompt is None or (strategy := self.strategy.checkpoint()) is None:
+            return None
+        groups = self.view.groups
+        return {
+            "strategy": strategy,
+            "groups": [group.to_data() for group in groups],
+            "pins": self.pins.checkpoint(),
+            "pins_note": [index for index, group in enumerate(groups) if group in self._pins_note],
+            "intake": self._intake.checkpoint(),
+            "tally": astuple(self.tally),
+            "cache": [self._anchor_messages, self._prompt.breakpoints, self._prompt.cache_lifetime],
+            **{name: getattr(self, name) for name in _SAVED_AS_THEY_ARE},
+        }
+
+    def restore(self, data: dict[str, Any]) -> None:
+        """Take up a checkpoint, in a context that has its prefix and no history."""
+        view = self.view
+        for group in data["groups"]:
+            view.append(Group.from_data(group))
+        view.sent = len(view.groups)
+        self.pins.restore(data["pins"])
+        self._pins_note = [view.groups[index] for index in data["pins_note"]]
+        self._intake.restore(data["intake"])
+        rounds, backstops, oversized, side_calls = data["tally"]
+        self.tally = Tally(rounds, backstops, oversized, [SideCall(*call) for call in side_calls])
+        for name in _SAVED_AS_THEY_ARE:
+            setattr(self, name, data[name])
+        anchor_messages, breakpoints, cache_lifetime = data["cache"]
+        self._anchor_messages = tuple(anchor_messages)
+        self._prompt = self._view_as_prompt(tuple(breakpoints), cache_lifetime)
+        self.strategy.restore(self, data["strategy"])
 
     def _enforce_budget(self) -> None:
         view = self.view
@@ -241,14 +299,15 @@ class Context:
         if not self.strategy.bounded:
             return
         self.cut_oversized_arrivals()
+        if view.tokens <= self.room:
+            return
         # A cut can take a pinned rule's message, and showing that rule takes room in turn.
         for pin_room in (self.pin_room, self.pin_room, 0):
-            if view.tokens <= self.room:
-                return
             self.backstop()
             self.show_pins(pin_room)
-        if view.tokens > self.room:
-            self.backstop()
+            if view.tokens <= self.room:
+                return
+        self.backstop()
 
     def _mark_sent(self) -> None:
         view = self.view

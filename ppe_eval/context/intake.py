@@ -1,6 +1,7 @@
 """Puts arriving events into the view so that it is a valid history at every moment."""
 
 from dataclasses import replace
+from typing import Any
 
 from ppe_eval.context.view import Group, View
 from ppe_eval.trace.events import Event, Original, ToolCall
@@ -24,6 +25,12 @@ class Intake:
         first_changed = self._view.first_changed
         self._admit(event, ref, turn)
         self._view.first_changed = first_changed  # an arrival is no edit
+
+    def checkpoint(self) -> list[Any]:
+        return [sorted(self._ids), self._waiting]
+
+    def restore(self, data: list[Any]) -> None:
+        self._ids, self._waiting = set(data[0]), [(given, used) for given, used in data[1]]
 
     def _admit(self, event: Event, ref: int, turn: int) -> None:
         if event.role == "tool":

@@ -6,9 +6,21 @@ from operator import is_not
 from typing import Any, Literal, Self
 
 from ppe_eval.trace.events import Event
+from ppe_eval.trace.native import from_event, to_event
 from ppe_eval.trace.prompt import Layer, Message
 
 Kind = Literal["human", "injected", "step", "note"]
+
+
+def message_to_data(message: Message) -> list[Any]:
+    return [to_event(message.event), message.layer, message.ref, message.tokens]
+
+
+def message_from_data(data: list[Any]) -> Message:
+    record, layer, ref, tokens = data
+    event = from_event(record)
+    object.__setattr__(event, "tokens", tokens)  # as it was counted, which for a placeholder is a bound
+    return Message(event, layer, ref)
 
 
 class Group:
@@ -42,6 +54,15 @@ class Group:
     def as_pinned(self, pinned: bool = True) -> "Group":
         return Group(self.kind, self.messages, self.turn, pinned)
 
+    def to_data(self) -> list[Any]:
+        """The group as JSON data, for a checkpoint."""
+        return [self.kind, [message_to_data(message) for message in self.messages], self.turn, self.pinned]
+
+    @staticmethod
+    def from_data(data: list[Any]) -> "Group":
+        kind, messages, turn, pinned = data
+        return Group(kind, map(message_from_data, messages), turn, pinned)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
@@ -74,10 +95,7 @@ class View:
         first = self.message_offset(start)
         last = first + sum([len(group.messages) for group in old])
         before, after = self.messages[first:last], [message for group in groups for message in group.messages]
-        if before != after:
-            changed = next(compress(count(first), map(is_not, before, after)), first + min(len(before), len(after)))
-            self.first_changed = changed if self.first_changed is None else min(self.first_changed, changed)
-        self.messages[first:last] = after
+        self._replace_messages(first, before, after)
         self.tokens += sum([group.tokens for group in groups]) - sum([group.tokens for group in old])
         self.groups[start:end] = groups
         if start + same < self.sent:
@@ -85,7 +103,18 @@ class View:
             self.anchor = groups[-1] if groups else None
 
     def replace(self, index: int, group: Group) -> None:
-        self.splice(index, index + 1, [group])
+        if index < self.sent or index != len(self.groups) - 1:
+            self.splice(index, index + 1, [group])
+            return
+        old, self.groups[index] = self.groups[index], group  # the newest, not yet sent: every result comes this way
+        self._replace_messages(len(self.messages) - len(old.messages), old.messages, group.messages)
+        self.tokens += group.tokens - old.tokens
+
+    def _replace_messages(self, first: int, before: Sequence[Message], after: Sequence[Message]) -> None:
+        if before != after:
+            changed = next(compress(count(first), map(is_not, before, after)), first + min(len(before), len(after)))
+            self.first_changed = changed if self.first_changed is None else min(self.first_changed, changed)
+            self.messages[first : first + len(before)] = after
 
     def message_offset(self, index: int) -> int:
         """How many messages stand before the group at `index`."""

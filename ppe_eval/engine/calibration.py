@@ -24,6 +24,12 @@ class Calibration:
         self._smallest = min(SMALLEST_SAMPLE, budget // 4)
         self._ratios: deque[float] = deque(maxlen=SAMPLES)
 
+    def checkpoint(self) -> list[float]:
+        return list(self._ratios)
+
+    def restore(self, ratios: list[float]) -> None:
+        self._ratios.extend(ratios)
+
     def accepts(self, ours: int, theirs: int) -> bool:
         return ours >= self._smallest and PLAUSIBLE[0] <= theirs / ours <= PLAUSIBLE[1]
 

@@ -1,15 +1,23 @@
 """Which tools are in the request, when there are too many to hold them all."""
 
+import copy
+import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.context.context import definition_tokens
 from ppe_eval.store.tool_index import Tool, ToolIndex
+from ppe_eval.trace.tokens import count_tokens, head
 from ppe_eval.wire.common import plain
 
-TOOL_SHARE = 0.25  # of the budget
+CONVERSATION_SHARE = 0.25  # of the budget: a catalogue stays whole while it leaves this much for the conversation
+# When it does not, these are shares of what the system prompt leaves.
+LOADED_SHARE = 0.25
+NAMES_SHARE = 0.4
+_SEARCHES_TOOLS = re.compile(r"tools?[_-]?search|(?:search|find|list|discover|load)[_-]?tools?(?![a-z])", re.IGNORECASE)
 FOUND_TOOLS = 10
 Definition = dict[str, Any]
 
@@ -27,6 +35,20 @@ def _searchable(definition: Definition) -> Tool:
     return Tool(name, description, str(definition.get("server") or name.rpartition("__")[0]))
 
 
+def _name_list(names: list[str], room: int) -> str:
+    """Names that start alike are written `start__{one,two}`."""
+    by_server: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        server, joint, rest = name.rpartition("__")
+        by_server.setdefault(server + joint, []).append(rest)
+    parts = [
+        f"{start}{{{','.join(ends)}}}" if start and len(ends) > 1 else " ".join(start + end for end in ends)
+        for start, ends in by_server.items()
+    ]
+    text = " ".join(parts)
+    return text if count_tokens(text) <= room else f"{head(text, room)}... and more, which a search finds"
+
+
 class _Definitions:
     """The host's tools. They never change, so copies of an engine share them and their index."""
 
@@ -34,12 +56,17 @@ class _Definitions:
         self.given = tuple(tools)
         self._tools = [_searchable(tool) for tool in tools]
         self.names = [wire.tool_name(tool.name) for tool in self._tools]  # as a model sees and calls them
+        self.known = frozenset(self.names)
         self._index = ToolIndex(self._tools, embeddings) if embeddings else None
 
     @property
     def index(self) -> ToolIndex:
         self._index = self._index or ToolIndex(self._tools)
         return self._index
+
+    @cached_property
+    def tokens(self) -> int:
+        return definition_tokens(self.given)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Definitions":
         return self
@@ -48,21 +75,34 @@ class _Definitions:
 class Catalogue:
     """Tools are identified by their position, as two servers can use one name."""
 
-    def __init__(
-        self, tools: Sequence[Definition], keep: Sequence[str], budget: int, searchable: bool, embeddings: bool | str
-    ) -> None:
+    def __init__(self, tools: Sequence[Definition], keep: Sequence[str], embeddings: bool | str) -> None:
         self._tools = _Definitions(tools, embeddings)
-        self._room = int(budget * TOOL_SHARE)
         self.names = self._tools.names
-        self.is_deferred = searchable and definition_tokens(self._tools.given) > self._room
+        self.is_deferred = False  # whether most tools wait behind the search tool
         self.search_name = free_name("search_tools", self.names)
-        self._loaded: list[int] = []  # the most recently wanted first
+        self._search_definition: Definition = {}
+        self._fitted_to = (0, 0)
+        self._room = 0  # for loaded tools
         self._in_use: list[str] = []  # the most recently called first
-        self._kept = [name for name in map(wire.tool_name, keep) if name in self.names]  # the host's choice
-        if tools and len(self._kept) < len(keep):
-            unknown = [name for name in keep if wire.tool_name(name) not in self.names]
+        if tools and (unknown := [name for name in keep if wire.tool_name(name) not in self._tools.known]):
             raise InputError(f"keep_tools names a tool that is not in tools: {', '.join(unknown)}")
-        self._loaded = self._rows(self._kept)
+        # Hiding the host's own tool search would hide all that it finds.
+        self._kept = [*map(wire.tool_name, keep), *filter(_SEARCHES_TOOLS.search, self.names)] if tools else []
+        self._loaded: list[int] = []  # the most recently wanted first
+
+    def fitted(self, budget: int, system_tokens: int) -> "Catalogue":
+        """This catalogue: whole if that leaves room for a conversation, and deferred if not."""
+        if self._fitted_to == (budget, system_tokens):
+            return self
+        fitted, free = copy.copy(self), budget - system_tokens
+        fitted._fitted_to = budget, system_tokens
+        is_crowded = free - self._tools.tokens < budget * CONVERSATION_SHARE
+        fitted._room = int(free * LOADED_SHARE)
+        fitted.is_deferred = is_crowded and self._tools.tokens > fitted._room
+        if fitted.is_deferred:
+            fitted._search_definition = self._define_search(int(free * NAMES_SHARE))
+            fitted.load([])
+        return fitted
 
     @property
     def resident(self) -> tuple[Definition, ...]:
@@ -70,12 +110,13 @@ class Catalogue:
             return self._tools.given
         return (self._search_definition, *(self._tools.given[row] for row in sorted(self._loaded)))
 
-    @property
-    def _search_definition(self) -> Definition:
+    def _define_search(self, room: int) -> Definition:
+        # Some providers limit the length of a tool's description, and not that of a parameter's.
+        query = {"type": "string", "description": f"A task, or some of these names: {_name_list(self.names, room)}"}
         return {
             "name": self.search_name,
             "description": f"Search {len(self.names)} more tools by task or exact name. Those found become callable.",
-            "input_schema": {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]},
+            "input_schema": {"type": "object", "properties": {"query": query}, "required": ["query"]},
         }
 
     def find(self, query: str, k: int) -> list[Definition]:
@@ -107,11 +148,12 @@ class Catalogue:
         """Make tools resident. Those in use stay, in up to half of the room; those only found earlier go first."""
         kept, in_use = self._rows(self._kept), self._rows(self._in_use)
         protected = self._fitting(in_use, self._room // 2)
-        self._loaded = self._fitting([*kept, *in_use[:1], *found[:1], *protected, *found, *in_use, *self._loaded])
+        wanted = [*kept, *in_use[:1], *found[:1], *protected, *found, *in_use, *self._loaded]
+        self._loaded = self._fitting(wanted, self._room)
 
     def use(self, name: str) -> bool:
         """Note a call, and say whether that changed the resident tools."""
-        if name not in self.names:
+        if name not in self._tools.known:
             return False
         self._in_use = list(dict.fromkeys([name, *self._in_use]))
         if self.is_resident(name):
@@ -119,10 +161,14 @@ class Catalogue:
         self.load([])
         return True
 
-    def follow(self, earlier: "Catalogue") -> None:
-        """Keep resident what was so in the catalogue that this one replaces."""
-        self._in_use = [name for name in earlier._in_use if name in self.names]
-        self.load(self._rows([earlier.names[row] for row in earlier._loaded if earlier.names[row] in self.names]))
+    def checkpoint(self) -> list[list[str]]:
+        """The tools in use, and those loaded."""
+        return [self._in_use, [self.names[row] for row in self._loaded]]
+
+    def restore(self, data: list[list[str]]) -> None:
+        """Keep resident what was so in an earlier catalogue, as far as this one has it."""
+        self._in_use, loaded = ([name for name in names if name in self._tools.known] for names in data)
+        self._loaded = self._rows(loaded)
 
     def is_resident(self, name: str) -> bool:
         return not self.is_deferred or any(self.names[row] == name for row in self._loaded)
@@ -131,8 +177,7 @@ class Catalogue:
         loaded = {self.names[row]: row for row in self._loaded}
         return [loaded[name] if name in loaded else self.names.index(name) for name in names]
 
-    def _fitting(self, rows: list[int], room: int | None = None) -> list[int]:
-        left = self._room - definition_tokens((self._search_definition,)) if room is None else room
+    def _fitting(self, rows: list[int], left: int) -> list[int]:
         chosen: dict[str, int] = {}
         for row in rows:
             size = definition_tokens((self._tools.given[row],))

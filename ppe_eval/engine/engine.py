@@ -5,11 +5,13 @@ the journal rebuilds it.
 """
 
 import copy
+import hashlib
+import json
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import astuple, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from os import PathLike
@@ -19,7 +21,7 @@ from typing import Any, Self
 from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError, InputError
 from ppe_eval.context.context import Context, Strategy
-from ppe_eval.context.pins import Pin, Pins
+from ppe_eval.context.pins import Pin, Pins, pin_fields
 from ppe_eval.context.protocols import Writer
 from ppe_eval.context.writers.extractive import ExtractiveWriter
 from ppe_eval.engine.arguments import Settings, check, checked_system
@@ -27,20 +29,22 @@ from ppe_eval.engine.arrivals import call_of, events_of
 from ppe_eval.engine.calibration import Calibration, tokens_counted
 from ppe_eval.engine.catalogue import Definition
 from ppe_eval.engine.file_changes import FileChanges
-from ppe_eval.engine.metrics import Metrics, measure
+from ppe_eval.engine.metrics import Metrics, cached_tokens, measure
 from ppe_eval.engine.prefix import PrefixKeeper
 from ppe_eval.engine.recall import RecallResults, result_tokens, show_hits, whole_number
 from ppe_eval.engine.writers import SavedWriter, make_writer
 from ppe_eval.store.hits import Hit, Search
 from ppe_eval.store.journal import Journal, Operation
-from ppe_eval.store.store import Store, save_copy
-from ppe_eval.strategies import is_installed, make_strategy
+from ppe_eval.store.store import Checkpoint, Store, save_copy
+from ppe_eval.strategies import describe, is_installed, make_strategy
 from ppe_eval.trace.events import Event, Origin, ToolCall
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.tokens import well_formed
 from ppe_eval.wire.common import plain
 
 DEFAULT_STRATEGY, DEFAULT_BUDGET = "ppe", 32_000
+CHECKPOINT_EVENTS = 200  # between two checkpoints, and so about the most that resuming replays
+CHECKPOINT_FORMAT = 1  # raise it when what they hold changes
 _HANDOVER = "[Notes from an earlier session, not a request. Their refs (such as e12) cannot be recalled in this one.]"
 
 
@@ -59,13 +63,18 @@ class Engine:
         store: str | PathLike[str] | None = None,
         writer: Writer | str | None = None,
         *,
-        keep_tools: Sequence[str] = (),
+        read_tools: Collection[str] | None = None,
+        write_tools: Collection[str] | None = None,
+        keep_tools: Collection[str] = (),
+        own_tools: bool | None = None,
+        recall_hint: str | None = None,
         embeddings: bool | str | PathLike[str] = False,
         after: "Engine | str | PathLike[str] | None" = None,
     ) -> None:
         """An argument that is left out is the store's, if it holds a session. Else it is `ppe`, at 32,000 tokens."""
         check(strategy=strategy, budget=budget, system=system, tools=tools, store=store)
         check(keep_tools=keep_tools, embeddings=embeddings, after=None if isinstance(after, Engine) else after)
+        check(read_tools=read_tools, write_tools=write_tools, own_tools=own_tools, recall_hint=recall_hint)
         chosen = make_strategy(strategy) if isinstance(strategy, str) else strategy
         summariser = None if writer is None else make_writer(writer)
         journal = self._journal = Journal() if store is None or store == ":memory:" else Store(Path(store).expanduser())
@@ -76,7 +85,17 @@ class Engine:
             if budget is None:
                 budget = saved.budget if saved else DEFAULT_BUDGET
             name = strategy if isinstance(strategy, str) else ""
-            settings = Settings(name, budget, checked_system(system), plain(tools), list(keep_tools))
+            settings = Settings(
+                name,
+                budget,
+                checked_system(system),
+                plain(tools),
+                list(keep_tools or ()),
+                read_tools=None if read_tools is None else sorted(read_tools),
+                write_tools=None if write_tools is None else sorted(write_tools),
+                own_tools=own_tools,
+                recall_hint=recall_hint and well_formed(recall_hint),
+            )
             is_new = not len(journal) and journal.operation_count <= 1
             self._embeddings = embeddings if isinstance(embeddings, bool) else os.fspath(embeddings)
             self._summaries = SavedWriter(summariser, journal)
@@ -125,11 +144,14 @@ class Engine:
     def prompt(self) -> Prompt:
         """The next request, in provider-neutral form. Asking again changes nothing."""
         self._awaits_reply = True
-        return self._prompt()
+        prompt = self._prompt()
+        if self._events_requested >= self._next_checkpoint:
+            self._save_checkpoint()
+        return prompt
 
     def _prompt(self) -> Prompt:
         context, recalled = self.context, self._recalled
-        if recalled.live and not context.is_ready and context.strategy.recall:
+        if recalled.live and not context.is_ready and self._prefix.offers_recall:
             recalled.expire(context)
             context.prompt(after_strategy=recalled.hold)
         prompt = context.prompt()
@@ -155,6 +177,16 @@ class Engine:
         self._prefix.configure(settings)
         self._journal.record("settings", vars(settings))
 
+    def files_changed(self, *paths: str | PathLike[str]) -> None:
+        """Report changes that no tool call shows, so that the files' old text is not taken for current."""
+        for path in paths:
+            check(path=path)
+        names = tuple(well_formed(os.fspath(path)) for path in paths)
+        if names:
+            self._journal.record("changed", names)
+            self._file_changes.note(names, len(self._journal) - 1)
+            self.context.files_changed(names)
+
     def report_usage(self, input_tokens: int) -> None:
         """Take in what the provider counted for the latest request. `add` does so from a reply that has its usage."""
         if self._latest:
@@ -164,11 +196,14 @@ class Engine:
         if self._calibration.accepts(ours, theirs):
             self._journal.record("usage", [ours, theirs])
             self.context.token_ratio = self._calibration.learn(ours, theirs)
+            self._prefix.follow_token_ratio()
 
     @property
     def metrics(self) -> Metrics:
         """What the latest request held."""
-        return measure(self.context, self._latest or self._prompt(), self._previous, self._events_requested)
+        latest = self._latest or self._prompt()
+        cache_hit = cached_tokens(latest, self._previous) if self._previous else self._saved_cache_hit
+        return measure(self.context, latest, cache_hit, self._events_requested)
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:
@@ -200,7 +235,7 @@ class Engine:
 
     @property
     def pins(self) -> list[str]:
-        """The standing rules, oldest first, as they were typed."""
+        """What the host pinned, and the typed sentences that look like rules, oldest first."""
         return [pin.text for pin in self.context.pins.all]
 
     def pin(self, text: str) -> None:
@@ -211,7 +246,7 @@ class Engine:
 
     def _pin(self, pin: Pin) -> None:
         self.context.require_room_for(pin)
-        self._journal.record("pin", astuple(pin))
+        self._journal.record("pin", pin_fields(pin))
         self.context.pins.add(pin)
         self.context.pins_changed()
 
@@ -231,7 +266,7 @@ class Engine:
         """Search the whole session by words or by a regular expression, or read the event that a ref names."""
         check(query=query, k=k, pattern=pattern, page=page, max_tokens=max_tokens)
         journal, tokens = self._journal, max_tokens or result_tokens(self.context)
-        source_of = partial(self._file_changes.source_of, journal)
+        source_of = partial(self._file_changes.source_of, self.context)
         search = Search(journal, self._recalled.is_original, source_of, tokens, k, page)
         return search.by_pattern(pattern) if pattern else search.by_text(query)
 
@@ -241,6 +276,11 @@ class Engine:
         if k < 1:
             raise InputError("k must be at least 1")
         return self._prefix.catalogue.find(query, k)
+
+    @property
+    def own_tool_names(self) -> tuple[str, str]:
+        """Of the recall tool and the search tool, whether or not the request holds them now."""
+        return self._prefix.recall_name, self._prefix.catalogue.search_name
 
     def is_resident(self, tool: str) -> bool:
         """Whether the tool of that name is in the request, and not behind tool search."""
@@ -278,8 +318,14 @@ class Engine:
             return
         settings = settings.completed_by(saved)
         self._start(strategy, settings)
-        for entry in journal.replay():
-            self._redo(entry)
+        checkpoint = journal.checkpoint(self._checkpoint_key)
+        try:
+            self._replay(journal, checkpoint)
+        except Exception:
+            if checkpoint is None:
+                raise
+            self._start(make_strategy(settings.strategy), settings)  # a checkpoint is only a cache
+            self._replay(journal, None)
         if settings != saved or settings != self._prefix.settings:
             self._configure(settings)
 
@@ -287,14 +333,26 @@ class Engine:
         """The state of a session in which nothing has happened."""
         writer = self._summaries if self._summaries.is_needed else ExtractiveWriter()
         self.context = Context(strategy, settings.budget, self._journal, writer)
+        self.context.read_tools = _spellings(settings.read_tools or [])
+        self.context.write_tools = _spellings(settings.write_tools or [])
         self._prefix = PrefixKeeper(self.context, settings, self._embeddings)
         self._calibration = Calibration(settings.budget)
         self._recalled = RecallResults()
         self._file_changes = FileChanges()
         self._mirrored = (0, "")
         self._latest = self._previous = None
+        self._saved_cache_hit = 0  # stands in for `_previous`, which a checkpoint does not hold
+        self._checkpoint_key = _checkpoint_key(settings)
+        self._next_checkpoint = CHECKPOINT_EVENTS
         self._events_requested = 0  # outside the prefix, at the latest request
         self._awaits_reply = False  # whether the next reply's usage is that of the latest request
+
+    def _replay(self, store: Store, checkpoint: Checkpoint | None) -> None:
+        with store.rewound(checkpoint) as since:
+            if checkpoint:
+                self._restore(checkpoint.state)
+            for entry in since:
+                self._redo(entry)
 
     def _redo(self, entry: Event | Operation) -> None:
         """Do again what the journal recorded."""
@@ -315,11 +373,40 @@ class Engine:
                 self._learn(ours, theirs)
             case "mirrored", [count, digest]:
                 self.mirrored = count, digest
+            case "changed", paths:
+                self.files_changed(*paths)
             case "load", rows:
                 self._prefix.load_tools(rows)
             case "settings", fields:
                 with suppress(BudgetError):  # an old prefix need not fit today's budget
-                    self._configure(Settings(**fields))
+                    self._configure(replace(Settings(**fields), **self._prefix.settings.for_whole_history))
+
+    def _save_checkpoint(self) -> None:
+        store = self._journal
+        self._next_checkpoint = self._events_requested + max(CHECKPOINT_EVENTS, len(self.context.view.messages))
+        if isinstance(store, Store) and self._checkpoint_key and (context := self.context.checkpoint()):
+            self._file_changes.catch_up(self.context)
+            state = {
+                "context": context,
+                "prefix": self._prefix.checkpoint(),
+                "calibration": self._calibration.checkpoint(),
+                "recalled": self._recalled.checkpoint(),
+                "file_changes": vars(self._file_changes),
+                "mirrored": self._mirrored,
+                "latest": [self.metrics.expected_cache_hit, self._events_requested],
+            }
+            store.save_checkpoint(self._checkpoint_key, state)
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._prefix.restore(state["prefix"])
+        self.context.restore(state["context"])
+        self._calibration.restore(state["calibration"])
+        self._recalled.restore(state["recalled"])
+        self._file_changes = FileChanges(**state["file_changes"])
+        self._mirrored = tuple(state["mirrored"])
+        self._saved_cache_hit, self._events_requested = state["latest"]
+        self._latest = self.context.prompt()
+        self._next_checkpoint = self._events_requested + CHECKPOINT_EVENTS
 
     def _carry_over(self, old: "Engine") -> None:
         """Begin with the pins and the notes of an earlier session."""
@@ -327,7 +414,7 @@ class Engine:
         pins.note(self.context.pin_room)
         for pin in pins.all:
             if pin not in pins.left_out:
-                self._pin(replace(pin, ref=None, turn=0, proposal_ref=None))
+                self._pin(replace(pin, ref=None, turn=0, proposal_ref=None, carried_over=not pin.is_rule))
         more = ["More that the user said then:", *(pin.line for pin in pins.left_out)] if pins.left_out else []
         if notes := "\n".join([old.context.strategy.handover(old.context), *more]).strip():
             self._add(Event("user", f"{_HANDOVER}\n{notes}", origin="injected"))
@@ -364,6 +451,20 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _spellings(tools: list[str]) -> frozenset[str]:
+    """The names as they were given, and as a provider lets a model call them."""
+    return frozenset([*tools, *map(wire.tool_name, tools)])
+
+
+def _checkpoint_key(settings: Settings) -> str:
+    """Changes with whatever would make a replay end in another state. Empty for a strategy that has no name."""
+    if not settings.strategy:
+        return ""
+    file = describe(settings.strategy).file
+    key = json.dumps([CHECKPOINT_FORMAT, settings.for_whole_history]).encode()
+    return hashlib.sha256(key + (file.read_bytes() if file else b"")).hexdigest()
 
 
 def _saved_settings(journal: Journal) -> Settings | None:

@@ -1,13 +1,16 @@
 """Which files a recalled text is from, and whether the session has changed them since."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 
+from ppe_eval.context.context import Context
 from ppe_eval.context.protocols import Log
 from ppe_eval.store.hits import FileSource
-from ppe_eval.text.actions import action_of
+from ppe_eval.text.actions import Action, action_of
 from ppe_eval.trace.events import ToolCall
 
+_PATH = re.compile(r"(?=.*[./]\w)[\w ./\\:~@+-]{1,260}")
 LOOK_BACK = 200  # events, from a result to its call
 
 
@@ -18,22 +21,23 @@ class FileChanges:
     read_to: int = 0  # the first event not read yet
     latest: dict[str, dict[str, int]] = field(default_factory=dict)  # by file name, then path: the last change's ref
 
-    def source_of(self, log: Log, ref: int) -> FileSource:
-        self.catch_up(log)
-        call_ref, calls = _calls_behind(log, ref)
+    def source_of(self, context: Context, ref: int) -> FileSource:
+        self.catch_up(context)
+        call_ref, calls = _calls_behind(context.log, ref)
         files: dict[str, bool] = {}
         for call in calls:
-            action = action_of(call)
+            action = _action(call, context)
             since = call_ref + (action.kind == "edit")  # an edit does not outdate itself
             files.update({path: self._last_change(path) >= since for path in action.paths})
         return FileSource(tuple(files), any(files.values()))
 
-    def catch_up(self, log: Log) -> None:
+    def catch_up(self, context: Context) -> None:
+        log = context.log
         for ref in range(self.read_to, len(log)):
             event = log[ref]
             if event.role == "tool" and not event.is_error:
                 call_ref, calls = _calls_behind(log, ref)
-                for action in map(action_of, calls):
+                for action in (_action(call, context) for call in calls):
                     if action.kind == "edit":
                         self.note(action.paths, call_ref)
         self.read_to = len(log)
@@ -48,6 +52,15 @@ class FileChanges:
         path = _normal(path)
         changes = self.latest.get(posixpath.basename(path), {}).items()
         return max((ref for other, ref in changes if path.endswith(other) or other.endswith(path)), default=-1)
+
+
+def _action(call: ToolCall, context: Context) -> Action:
+    """What the call does. The files of a tool that the host declared are the arguments that look like paths."""
+    action, writes = action_of(call), call.name in context.write_tools
+    if not (writes or call.name in context.read_tools):
+        return action
+    values = (value for value in call.arguments_object.values() if isinstance(value, str))
+    return Action("edit" if writes else "read", action.paths or tuple(filter(_PATH.fullmatch, values)))
 
 
 def _normal(path: str) -> str:

@@ -20,12 +20,12 @@ class Metrics:
     token_ratio: float
 
 
-def measure(context: Context, prompt: Prompt, previous: Prompt | None, events: int) -> Metrics:
+def measure(context: Context, prompt: Prompt, cache_hit: int, events: int) -> Metrics:
     return Metrics(
         tokens=prompt.tokens,
         layers=prompt.tokens_by_layer(),
         dropped_messages=prompt.dropped(events),
-        expected_cache_hit=_cached_tokens(prompt, previous) if previous else 0,
+        expected_cache_hit=cache_hit,
         pins_left_out=[pin.text for pin in context.pins.left_out],
         compactions=context.tally.rounds,
         writer_failures=sum(call.failed for call in context.tally.side_calls),
@@ -33,7 +33,7 @@ def measure(context: Context, prompt: Prompt, previous: Prompt | None, events: i
     )
 
 
-def _cached_tokens(prompt: Prompt, previous: Prompt) -> int:
+def cached_tokens(prompt: Prompt, previous: Prompt) -> int:
     """A provider caches only up to a breakpoint, so a prefix that is merely unchanged does not count."""
     if (prompt.system, prompt.tools) != (previous.system, previous.tools):
         return 0

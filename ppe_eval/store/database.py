@@ -8,7 +8,7 @@ from pathlib import Path
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import make_folder
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same with fewer kinds of record, so it only needs the new number
 APPLICATION_ID = int.from_bytes(b"PPEs")
 _SCHEMA = f"""
 BEGIN;
@@ -61,4 +61,4 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
             file.chmod(0o600)
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = NORMAL")
-    database.executescript(_SCHEMA if is_new else "BEGIN EXCLUSIVE; COMMIT")
+    database.executescript(_SCHEMA if is_new else f"BEGIN EXCLUSIVE; PRAGMA user_version = {FORMAT}; COMMIT")

@@ -22,7 +22,7 @@ class Journal:
         self._start = 0 if base is None else len(base)
         self._base_operations = 0 if base is None else base.operation_count
         self._events: list[Event] = []
-        self._operations: list[Operation] = []
+        self._operations: list[tuple[int, str, Any]] = []
         self._index: PassageIndex | None = None
         self.operation_count: int = self._base_operations
         self.is_replaying = False
@@ -42,13 +42,13 @@ class Journal:
         self._events.append(event)
 
     def record(self, kind: str, detail: Any = None) -> None:
-        self._operations.append(Operation(len(self), kind, detail))
+        self._operations.append((self._start + len(self._events), kind, detail))
         self.operation_count += 1
 
     def operations(self) -> Iterator[Operation]:
         if self._base is not None:
             yield from (old for _, old in zip(range(self._base_operations), self._base.operations(), strict=False))
-        yield from self._operations
+        yield from map(Operation._make, self._operations)
 
     def latest(self, kind: str) -> Any:
         """The detail of the newest operation of a kind, if there is one."""

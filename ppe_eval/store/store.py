@@ -5,9 +5,9 @@ import sqlite3
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.base.files import make_folder
@@ -22,6 +22,14 @@ INDEX_BATCH = 64  # events: FTS5 is many times faster in batches
 _OPERATIONS_AT_ONCE = 1000
 
 
+class Checkpoint(NamedTuple):
+    """A session's state after so many events and operations. It is only a cache: the journal is the record."""
+
+    events: int
+    operations: int
+    state: Any  # JSON data
+
+
 class Store(Journal):
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -32,6 +40,7 @@ class Store(Journal):
         self._cached_characters = 0
         self._length: int = self._run("SELECT coalesce(max(ref) + 1, 0) FROM events")[0][0]
         self.operation_count = self._run("SELECT coalesce(max(id) + 1, 0) FROM operations")[0][0]
+        self._run("CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, key, events, operations, state)")
         self._index = self._passages = PassageIndex(self._database)
 
     def __len__(self) -> int:
@@ -71,9 +80,9 @@ class Store(Journal):
             self._run("INSERT INTO operations VALUES (?, ?, ?, ?)", *row)
             self.operation_count += 1
 
-    def operations(self) -> Iterator[Operation]:
+    def operations(self, first: int = 0) -> Iterator[Operation]:
         query = "SELECT after, kind, detail FROM operations WHERE id >= ? ORDER BY id LIMIT ?"
-        for start in range(0, self.operation_count, _OPERATIONS_AT_ONCE):
+        for start in range(first, self.operation_count, _OPERATIONS_AT_ONCE):
             for after, kind, detail in self._run(query, start, _OPERATIONS_AT_ONCE):
                 yield Operation(after, kind, self._decode(detail))
 
@@ -87,12 +96,28 @@ class Store(Journal):
         except ValueError as error:
             raise InputError(f"the store {self.path} is damaged: an operation cannot be read") from error
 
-    def replay(self) -> Iterator[Event | Operation]:
-        """Start again from nothing, and yield what happened, in order. The caller appends each event once more."""
-        total, self._length, self.is_replaying = self._length, 0, True
-        for entry in _interleaved(total, self.operations()):
-            yield entry if isinstance(entry, Operation) else self._read(entry)
-        self.is_replaying = False
+    def save_checkpoint(self, key: str, state: Any) -> None:
+        """Keep `state` as that of this moment, in place of any earlier one. `key` says what it holds good for."""
+        row = (key, self._length, self.operation_count, json.dumps(state))
+        self._run("REPLACE INTO checkpoint VALUES (0, ?, ?, ?, ?)", *row)
+
+    def checkpoint(self, key: str) -> Checkpoint | None:
+        query = "SELECT events, operations, state FROM checkpoint WHERE key = ? AND events <= ? AND operations <= ?"
+        for events, operations, state in self._run(query, key, self._length, self.operation_count):
+            with suppress(TypeError, ValueError):
+                return Checkpoint(events, operations, json.loads(state))
+        return None
+
+    @contextmanager
+    def rewound(self, to: Checkpoint | None) -> Iterator[Iterator[Event | Operation]]:
+        """Go back to a checkpoint or the start, and give what happened since. The caller appends each event again."""
+        events, operations = (to.events, to.operations) if to else (0, 0)
+        total, self._length, self.is_replaying = self._length, events, True
+        entries = _interleaved(range(events, total), self.operations(operations))
+        try:
+            yield (entry if isinstance(entry, Operation) else self._read(entry) for entry in entries)
+        finally:
+            self._length, self.is_replaying = total, False
 
     def indexes(self) -> list[tuple[PassageIndex, int]]:
         try:
@@ -121,13 +146,13 @@ class Store(Journal):
         self._closer()
 
 
-def _interleaved(events: int, operations: Iterator[Operation]) -> Iterator[int | Operation]:
-    done = 0
+def _interleaved(refs: range, operations: Iterator[Operation]) -> Iterator[int | Operation]:
+    done = refs.start
     for operation in operations:
         yield from range(done, operation.after)
         done = operation.after
         yield operation
-    yield from range(done, events)
+    yield from range(done, refs.stop)
 
 
 def save_copy(journal: Journal, path: Path) -> None:
@@ -136,7 +161,7 @@ def save_copy(journal: Journal, path: Path) -> None:
         raise InputError(f"{path} exists, and a snapshot never overwrites")
     with tempfile.TemporaryDirectory(dir=make_folder(path.parent, 0o700), prefix=f".{path.name}.") as folder:
         with closing(Store(Path(folder) / "store")) as copy:
-            for entry in _interleaved(len(journal), journal.operations()):
+            for entry in _interleaved(range(len(journal)), journal.operations()):
                 if isinstance(entry, Operation):
                     copy.record(entry.kind, entry.detail)
                 else:

@@ -1,19 +1,24 @@
 """A strategy made of mechanisms, and the modifiers that any such strategy takes."""
 
+from typing import Any
+
 from ppe_eval.context.context import Context, Strategy
-from ppe_eval.context.mechanisms.base import Mechanism
+from ppe_eval.context.mechanisms.base import Mechanism, Stateless, checkpoint_all, restore_all
 from ppe_eval.context.mechanisms.index import NameIndex
 from ppe_eval.context.mechanisms.mask import MaskOnArrival
 from ppe_eval.context.mechanisms.pin import PinRules
+from ppe_eval.context.pauses import LONG, Pauses
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Compaction
 
 MODIFIERS = {
-    "pin": "Rules found in the user's messages stay word for word, in up to a quarter of the room.",
+    "pin": "Typed sentences that look like rules stay word for word, in up to a quarter of the room.",
     "triage": "Like +pin, and likely procedures and preferences fill the room that the rules leave.",
     "recall": "The model gets the recall tool, and stubs and summaries say what to ask it for.",
     "index": "A list of the names that have left the context, in up to 15% of the room.",
-    "search": "Tools that would take over a quarter of the budget wait behind a search tool.",
+    "search": "A catalogue that leaves under a quarter of the budget waits behind a search tool.",
+    "long-cache": "The prompt cache lasts an hour.",
+    "cheapest-cache": "The prompt cache lasts an hour while the session's pauses make that cheaper.",
 }
 TRIAGE_THRESHOLD = 0.15
 MOST_EDITS = 3  # before one request
@@ -29,6 +34,9 @@ class Composite(Strategy):
         self._by_age = [mechanism for mechanism in mechanisms if not isinstance(mechanism, MaskOnArrival)]
         self._pins: PinRules | None = None
         self._index: NameIndex | None = None
+        self._lifetime: float | None = None
+        self._pauses: Pauses | None = None
+        self._observers: list[Mechanism] = self._by_age
 
     def modify(self, modifiers: frozenset[str]) -> None:
         self.recall |= "recall" in modifiers
@@ -37,11 +45,29 @@ class Composite(Strategy):
             self._pins = PinRules(TRIAGE_THRESHOLD) if "triage" in modifiers else PinRules()
         if "index" in modifiers:
             self._index = NameIndex()
+        if "long-cache" in modifiers:
+            self._lifetime = LONG
+        if "cheapest-cache" in modifiers:
+            self._pauses = Pauses()
+        self._observers = [*self._by_age, *filter(None, [self._pins, self._index])]
 
     def observe(self, context: Context, event: Event, ref: int) -> None:
-        for part in (*self._by_age, self._pins, self._index):
-            if part:
-                part.observe(context, event, ref)
+        for mechanism in self._observers:
+            mechanism.observe(context, event, ref)
+        if self._pauses:
+            self._pauses.observe(event)
+
+    def cache_lifetime(self, context: Context) -> float | None:
+        return self._pauses.cheapest_lifetime(context) if self._pauses else self._lifetime
+
+    def checkpoint(self) -> Any:
+        states = checkpoint_all(self._observers) if self.bounded else None  # else the view is the whole log
+        return None if states is None else [states, self._pauses and self._pauses.checkpoint()]
+
+    def restore(self, context: Context, data: Any) -> None:
+        restore_all(self._observers, data[0])
+        if self._pauses:
+            self._pauses.restore(data[1])
 
     def prepare(self, context: Context) -> None:
         for mechanism in self._on_arrival:
@@ -59,7 +85,9 @@ class Composite(Strategy):
                 break
 
     def _edit(self, context: Context) -> bool:
-        changed = sum(mechanism.apply(context) for mechanism in self._by_age) > 0
+        changed = False
+        for mechanism in self._by_age:
+            changed |= mechanism.apply(context)
         if self._index and self.bounded and context.view.tokens > context.room:
             context.backstop()  # now rather than later, so that the index lists what it drops
             return True
@@ -77,7 +105,19 @@ class _Hosted(Composite):
         return self._guest.cached_messages(context)
 
     def cache_lifetime(self, context: Context) -> float | None:
-        return self._guest.cache_lifetime(context)
+        return super().cache_lifetime(context) or self._guest.cache_lifetime(context)
+
+    def files_changed(self, context: Context, paths: tuple[str, ...]) -> None:
+        self._guest.files_changed(context, paths)
+
+    def checkpoint(self) -> Any:
+        guest = self._guest.checkpoint()
+        own = None if guest is None else super().checkpoint()
+        return None if own is None else [own, guest]
+
+    def restore(self, context: Context, data: Any) -> None:
+        super().restore(context, data[0])
+        self._guest.restore(context, data[1])
 
     def handover(self, context: Context) -> str:
         return self._guest.handover(context)
@@ -86,7 +126,7 @@ class _Hosted(Composite):
         self._guest.harness_compacted(context, compaction)
 
 
-class _Guest(Mechanism):
+class _Guest(Stateless):
     def __init__(self, strategy: Strategy) -> None:
         self._strategy = strategy
 

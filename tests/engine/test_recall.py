@@ -1,8 +1,10 @@
 import random
+from pathlib import Path
 
 import pytest
 
-from ppe_eval import Engine, Event
+from ppe_eval import Engine, Event, InputError
+from ppe_eval.strategies import Strategy
 from ppe_eval.trace.tokens import count_tokens
 from tests.engine.sessions import (
     ask_engine,
@@ -163,7 +165,7 @@ def test_recalled_text_stays_through_compactions_for_the_turns_asked(engine):
     user(engine, "Next.")
     for _ in range(20):
         work(engine, 1, turn_every=0)
-        assert answer.text in text_of(engine)
+        assert [one.event.role for one in engine.prompt().messages if answer.text in one.event.text] == ["tool"]
         assert_sound(engine)
     user(engine, "And next.")
     assert answer.text not in text_of(engine)
@@ -192,3 +194,28 @@ def test_a_hit_names_its_file_and_says_when_that_has_changed_since():
     assert engine.recall("heron")[0].changed_since
     assert not engine.recall("egret")[0].changed_since
     assert "/repo/app/config.py, which has changed since" in ask_engine(engine, "recall", query="heron").text
+
+
+def test_declared_tools_and_reported_changes_reach_hits_and_the_strategy_and_the_store():
+    class Listener(Strategy):
+        def __init__(self):
+            self.heard = []
+
+        def files_changed(self, context, paths):
+            self.heard.append((len(context.log), paths, set(context.read_tools), set(context.write_tools)))
+
+    with Engine(Listener(), store="s.db", read_tools=["peek"], write_tools=["poke"]) as engine:
+        for name in ("heron", "egret", "ibis"):
+            step(engine, "peek", f"Here is {name.upper()}X.", what=f"src/{name}.py")
+        step(engine, "poke", "Done.", what="src/heron.py", how="tidy it")
+        engine.files_changed(Path("/repo/src/egret.py"))
+        user(engine, "Go on.")
+    with Engine(listener := Listener(), store="s.db") as engine:
+        assert listener.heard == [(8, ("/repo/src/egret.py",), {"peek"}, {"poke"})]
+        hits = [engine.recall(pattern=name)[0] for name in ("HERONX", "EGRETX", "IBISX")]
+        assert [hit.changed_since for hit in hits] == [True, True, False]
+        assert hits[2].files == ("src/ibis.py",)
+        with pytest.raises(InputError, match="path must be"):
+            engine.files_changed(["a.py"])
+    with pytest.raises(InputError, match="read_tools must be a list of names"):
+        Engine(read_tools="peek")

@@ -173,7 +173,7 @@ def run_sql(path, script):
         (lambda path: path.write_text("my notes\n" * 200), "not a ppe-eval store"),
         (lambda path: path.write_text("x"), "not a ppe-eval store"),
         (lambda path: run_sql(path, "CREATE TABLE events (id)"), "not a ppe-eval store"),
-        (lambda path: (Engine(store=path).close(), run_sql(path, "PRAGMA user_version = 2")), "format 2"),
+        (lambda path: (Engine(store=path).close(), run_sql(path, "PRAGMA user_version = 3")), "format 3"),
     ],
 )
 def test_a_foreign_or_newer_file_is_refused_and_left_alone(make, cause):

@@ -76,7 +76,7 @@ def test_index_prefers_a_name_that_the_agent_used():
 
 
 def test_search_defers_a_large_catalogue():
-    tools = [{"name": f"tool_{n}", "description": "Does a thing. " * 20, "input_schema": {}} for n in range(80)]
+    tools = [{"name": f"tool_{n}", "description": "Does a thing. " * 45, "input_schema": {}} for n in range(80)]
     resident = [len(Engine(spec, ROOM, tools=tools).prompt().tools) for spec in ("codex", "codex+search")]
     assert resident == [80, 1]
 
@@ -84,3 +84,31 @@ def test_search_defers_a_large_catalogue():
 def test_modifiers_change_nothing_in_ppe():
     texts = {long_after(Session(spec, 4_000).say(RULE)).text for spec in ("ppe", "ppe+pin+triage+recall+index+search")}
     assert len(texts) == 1
+
+
+@pytest.mark.parametrize(
+    ("modifier", "pause", "ttl"),
+    [
+        ("", 900, None),
+        ("+long-cache", 5, "1h"),
+        ("+cheapest-cache", 5, None),
+        ("+cheapest-cache", 900, "1h"),
+        ("+cheapest-cache", 9000, None),  # no lifetime spans it
+    ],
+)
+def test_a_rival_can_ask_for_a_long_cache_or_the_cheapest_one(modifier, pause, ttl):
+    engine = Engine(f"cmv{modifier}")
+    for turn in range(1, 6):
+        engine.add({"role": "user", "content": "word " * 500}, at=turn * pause)
+        request = engine.request("anthropic")
+        engine.add({"role": "assistant", "content": "Done."}, at=turn * pause + 1)
+    assert request["messages"][-1]["content"][-1]["cache_control"].get("ttl") == ttl
+
+
+def test_only_what_the_host_pinned_is_called_a_rule():
+    session = Session("none+pin").say("Never touch billing.").step()
+    session.engine.pin("Staging is read-only.")
+    for engine in (session.say("Go on.").engine, Engine(after=session.engine)):
+        rules, words = engine.prompt().messages[0].event.text.split("Earlier words of the user")
+        assert rules.startswith("Standing rules") and "Staging" in rules and "billing" not in rules
+        assert "Never touch billing." in words

@@ -69,5 +69,5 @@ def test_list_describes_every_strategy_modifier_suite_and_format(cli, cli_json):
     assert rows["mask"]["settings"] == {"keep": 10, "every": 1}
     assert {name for name, row in rows.items() if row["tuned"]} == set(CHOICES)
     printed = cli("list").stdout
-    assert all(word in printed for word in ("agentfold", "keep=10", "+triage", "next-action", "claude-code, codex"))
+    assert all(word in printed for word in ("agentfold", "keep=10", "+triage", "next-action", "mini-swe-agent"))
     assert list(cli_json("list", "modifiers")) == ["modifiers"]

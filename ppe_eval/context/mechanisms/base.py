@@ -1,6 +1,7 @@
 """What the mechanisms share: sizes, and the triggers that set them off."""
 
-from typing import Annotated, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 from ppe_eval.context.context import Context
 from ppe_eval.trace.events import Event
@@ -35,6 +36,28 @@ class Mechanism:
         """Edit the view if it is time to. Return whether anything changed."""
         return False
 
+    def checkpoint(self) -> Any:
+        """Its state as JSON data. With None, a session that uses it resumes by replaying its whole history."""
+        return None
+
+    def restore(self, data: Any) -> None:
+        """Take up the state that `checkpoint` gave."""
+
+
+class Stateless(Mechanism):
+    def checkpoint(self) -> Any:
+        return []
+
+
+def checkpoint_all(mechanisms: Sequence[Mechanism]) -> list[Any] | None:
+    states = [mechanism.checkpoint() for mechanism in mechanisms]
+    return None if None in states else states
+
+
+def restore_all(mechanisms: Sequence[Mechanism], states: list[Any]) -> None:
+    for mechanism, state in zip(mechanisms, states, strict=True):
+        mechanism.restore(state)
+
 
 class When(Mechanism):
     """Runs its mechanisms in order once the view is over `trigger`, or when a turn opens if that is "turn".
@@ -66,6 +89,14 @@ class When(Mechanism):
         due = self._is_due(context)
         self._turn = max(context.turn, 1)
         return due and sum(mechanism.apply(context) for mechanism in self._mechanisms) > 0
+
+    def checkpoint(self) -> Any:
+        states = checkpoint_all(self._mechanisms)
+        return None if states is None else [self._turn, self._most_steps, states]
+
+    def restore(self, data: Any) -> None:
+        self._turn, self._most_steps, states = data
+        restore_all(self._mechanisms, states)
 
     def _is_due(self, context: Context) -> bool:
         view = context.view

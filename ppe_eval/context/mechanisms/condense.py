@@ -77,7 +77,7 @@ def condense(
     text = _write(context, job, setup, size - HEADING_TOKENS)
     if text is None:
         return None
-    summary = Summary(text, replaced, context.strategy.recall)
+    summary = Summary(text, replaced, bool(context.recall_hint))
     view.splice(start, end, [*before, summary, *after])
     view.anchor = summary
     return summary

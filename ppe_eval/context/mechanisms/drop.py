@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ppe_eval.context.context import Context
-from ppe_eval.context.mechanisms.base import Mechanism, Size, tokens_of
+from ppe_eval.context.mechanisms.base import Mechanism, Size, Stateless, tokens_of
 
 
 @dataclass
-class Drop(Mechanism):
+class Drop(Stateless):
     """Drops the oldest groups until the view is down to `level`."""
 
     level: Size

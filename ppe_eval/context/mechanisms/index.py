@@ -1,6 +1,9 @@
 """A list of the paths, symbols and ids that have left the view."""
 
+from typing import Any
+
 from ppe_eval.context.context import Context
+from ppe_eval.context.mechanisms.base import Mechanism
 from ppe_eval.context.view import Group
 from ppe_eval.context.writers.notes import name_tokens, names_of
 from ppe_eval.trace.events import Event
@@ -14,7 +17,7 @@ HEAD_START = 20  # events: so that a session's first names do not count for noth
 CROWD = 30  # each name in a message of this many counts half
 
 
-class NameIndex:
+class NameIndex(Mechanism):
     def __init__(self) -> None:
         self._scores: dict[str, float] = {}
 
@@ -24,6 +27,12 @@ class NameIndex:
         weight *= (ref + HEAD_START) ** RECENCY_POWER
         for name in names:
             scores[name] = scores.get(name, 0.0) + weight
+
+    def checkpoint(self) -> Any:
+        return self._scores
+
+    def restore(self, data: Any) -> None:
+        self._scores = data
 
     def show(self, context: Context, may_overflow: bool) -> None:
         """Write the list anew just after an edit, where the prompt cache is lost in any case."""

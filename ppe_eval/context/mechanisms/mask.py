@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ppe_eval.context.context import Context
-from ppe_eval.context.mechanisms.base import Mechanism, Size, tokens_of
+from ppe_eval.context.mechanisms.base import Mechanism, Size, Stateless, tokens_of
 from ppe_eval.context.mechanisms.variants import CLEARED, reworded
 from ppe_eval.context.view import Group
 from ppe_eval.text.actions import Kind, action_of
@@ -64,6 +64,21 @@ class Mask(Mechanism):
         context.view.splice(start, end, masked)
         return masked != span
 
+    def checkpoint(self) -> Any:
+        return [
+            list(self._recent),
+            self._newest_reply,
+            self._masked_to,
+            self._old_to,
+            self._old_tokens,
+            self._old_results,
+        ]
+
+    def restore(self, data: Any) -> None:
+        recent, self._newest_reply, self._masked_to, self._old_to, self._old_tokens, self._old_results = data
+        self._recent = deque(map(tuple, recent))
+        self._recent_tokens = sum(tokens for _, tokens in self._recent)
+
     def _age_results(self, context: Context) -> None:
         """Move the results that are past `keep` or `protect` from the recent to the old, which may be masked."""
         recent, protect = self._recent, tokens_of(self.protect, context)
@@ -103,7 +118,7 @@ class Mask(Mechanism):
 
 
 @dataclass
-class MaskOnArrival(Mechanism):
+class MaskOnArrival(Stateless):
     """Masks a result over `size` before it is first sent, which leaves the prompt cache whole."""
 
     size: Size
@@ -146,7 +161,7 @@ def _stub(result: Message, stub: Stub, context: Context) -> str:
     text = result.event.text
     lines = text.count("\n") + 1
     size = "" if stub == "bare" else f" {lines} lines"
-    tag = f"; recall {ref_tag(result.ref)}" if context.strategy.recall and result.ref is not None else ""
+    tag = f"; recall {ref_tag(result.ref)}" if context.recall_hint and result.ref is not None else ""
     marker = f"{CLEARED}{size}{tag}]"
     if stub == "preview":
         return f"{text[:PREVIEW_CHARACTERS]}\n{marker}\n{text[-PREVIEW_CHARACTERS:]}"

@@ -1,6 +1,7 @@
 """PIN: what a person typed outlasts the other mechanisms."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ppe_eval.context.context import Context
 from ppe_eval.context.cuts import SMALLEST_PART, shorten
@@ -38,6 +39,12 @@ class PinRules(Mechanism):
                     text, setting = head(rule.text, LONGEST_RULE), self._in_setting(event.text, sentences, place)
                     context.pins.add(Pin(text, ref, context.turn, confidence=rule.confidence, in_setting=setting))
             self._reply = None
+
+    def checkpoint(self) -> Any:
+        return list(self._reply or ())
+
+    def restore(self, data: Any) -> None:
+        self._reply = (data[0], data[1]) if data else None
 
     def _in_setting(self, text: str, sentences: list[Rule], place: int) -> str:
         """A rule with those of its neighbours on the same line that may belong to it. Empty if there are none."""

@@ -23,15 +23,15 @@ class EngineAgent:
         self._mirror = Mirror(engine, lambda item, _: wire.parse(item, RESPONSES))
         functions = {tool.name: tool for tool in agent.tools if isinstance(tool, FunctionTool)}
         engine.configure(
+            system=agent.instructions if isinstance(agent.instructions, str) else None,
             tools=[
                 {"name": name, "description": tool.description, "input_schema": tool.params_json_schema}
                 for name, tool in functions.items()
-            ]
+            ],
         )
-        own = [spec for spec in map(wire.tool_spec, engine.context.tools) if spec[0] not in functions]
         tools = [self._when_resident(tool) if isinstance(tool, FunctionTool) else tool for tool in agent.tools]
         hooks = agent.hooks or _UsageHooks(self._mirror)
-        self.agent = agent.clone(tools=[*(self._own_tool(*spec) for spec in own), *tools], hooks=hooks)
+        self.agent = agent.clone(tools=[*map(self._own_tool, engine.own_tool_names), *tools], hooks=hooks)
         self.run_config = RunConfig(call_model_input_filter=self.filter)
 
     def filter(self, data: CallModelData[Any]) -> ModelInputData:
@@ -40,12 +40,22 @@ class EngineAgent:
         request = wire.render(self._mirror.prompt(data.model_data.input), RESPONSES)
         return ModelInputData(input=request["input"], instructions=request.get("instructions"))
 
-    def _own_tool(self, name: str, description: str, schema: dict[str, Any]) -> FunctionTool:
+    def _own_tool(self, name: str) -> FunctionTool:
+        """Offered while the engine offers it: a catalogue can move behind the search tool in mid-session."""
+
         async def invoke(context: Any, arguments: str) -> str | None:
             result = self._mirror.answer(function_call(context.tool_call_id, name, arguments))
             return result.text if result else None
 
-        return FunctionTool(name, description, schema, invoke, strict_json_schema=False)
+        def is_enabled(context: Any, agent: Any) -> bool:
+            for offered, description, schema in map(wire.tool_spec, self._mirror.engine.context.tools):
+                if offered == name:
+                    tool.description, tool.params_json_schema = description, schema
+                    return True
+            return False
+
+        tool = FunctionTool(name, "", {"type": "object"}, invoke, strict_json_schema=False, is_enabled=is_enabled)
+        return tool
 
     def _when_resident(self, tool: FunctionTool) -> FunctionTool:
         async def is_enabled(context: Any, agent: Any) -> bool:
