@@ -8,7 +8,7 @@ from typing import Any
 
 from ppe_eval.trace.tokens import count_tokens
 
-RULES_HEADING = "Standing rules, word for word, oldest first. A later rule outranks an earlier one."
+HEADING = "Standing rules, word for word, oldest first. A later rule outranks an earlier one."
 # Wording cannot tell a rule from a one-off request, so what a detector found is never called a rule.
 WORDS_HEADING = "Earlier words of the user, oldest first. Some may have been meant only for then; later words outrank."
 _NOTICE = "({} more did not fit here. Ask the user, or search the history, before assuming there is no rule.)"
@@ -133,7 +133,7 @@ class Pins:
 
 def _sections(pins: list[Pin]) -> dict[str, list[Pin]]:
     rules, words = [pin for pin in pins if pin.is_rule], [pin for pin in pins if not pin.is_rule]
-    return {heading: some for heading, some in ((RULES_HEADING, rules), (WORDS_HEADING, words)) if some}
+    return {heading: some for heading, some in ((HEADING, rules), (WORDS_HEADING, words)) if some}
 
 
 def _frame_tokens(pins: list[Pin]) -> int:

@@ -36,7 +36,7 @@ from ppe_eval.engine.writers import SavedWriter, make_writer
 from ppe_eval.store.hits import Hit, Search
 from ppe_eval.store.journal import Journal, Operation
 from ppe_eval.store.store import Checkpoint, Store, save_copy
-from ppe_eval.strategies import describe, is_installed, make_strategy
+from ppe_eval.strategies import COMMAND, describe, is_installed, make_strategy
 from ppe_eval.trace.events import Event, Origin, ToolCall
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.tokens import well_formed
@@ -477,6 +477,6 @@ def _reopened(path: Path) -> Engine:
         raise InputError(f"there is no store at {path}")
     with closing(Store(path)) as store:
         saved = _saved_settings(store)
-    if not (saved and saved.strategy):
-        raise InputError(f"the store {path} does not name its strategy: open it, and pass the engine as `after`")
+    if not (saved and saved.strategy) or saved.strategy.strip().startswith(COMMAND):
+        raise InputError(f"the store {path} needs its strategy named: open it, and pass the engine as `after`")
     return Engine(saved.strategy, store=path)

@@ -13,6 +13,7 @@ from ppe_eval.strategies.registry import COMMAND, Registration, built_ins, find,
 from ppe_eval.strategies.settings import defaults_of, read_settings
 
 __all__ = [
+    "COMMAND",
     "DEFAULT",
     "MODIFIERS",
     "Strategy",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ppe_eval import InputError
+from ppe_eval import Engine, InputError
 from ppe_eval.strategies import expand, make_strategy
 from tests.replay.logs import write_logs
 from tests.strategies.sessions import Session, edited
@@ -44,6 +44,16 @@ def test_one_process_serves_all_sessions_and_each_gets_its_own_state_back():
     fork = one.engine.fork()
     fork.add({"role": "user", "content": "D."})
     assert fork.prompt().messages[0].event.text == one.say("E.").texts("summary")[0] == f"{process} 3"
+
+
+def test_a_store_never_runs_the_command_that_it_names():
+    with Engine(program("say(messages=[0])"), store="s.db") as engine:
+        engine.add({"role": "user", "content": "Go."})
+        engine.prompt()
+    with pytest.raises(InputError, match="needs its strategy named"):
+        Engine(after="s.db")
+    with Engine(store="s.db") as engine:
+        assert engine.context.strategy.recall  # so it is `ppe`
 
 
 def test_a_command_takes_modifiers():
