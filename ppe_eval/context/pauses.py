@@ -8,6 +8,11 @@ from ppe_eval.trace.events import Event
 
 SHORT, LONG = 300, 3600  # seconds
 READ_PRICE, SHORT_WRITE_PRICE, LONG_WRITE_PRICE = 0.1, 1.25, 2.0  # Anthropic's, against plain input
+# A session starts out as if it had had so many requests like those of real sessions.
+USUAL_REQUESTS = 100
+USUAL_PAUSE_RATE = 0.025  # pauses that only the long lifetime spans, for each request
+USUAL_WRITE = 1500  # tokens for each request: about 1,000 new ones, and a share of what edits write again
+USUAL_SIZE = 100_000  # tokens that a request grows to, if the budget allows twice as many
 
 
 @dataclass
@@ -18,7 +23,9 @@ class Pauses:
     _last_request_at: float | None = None
     _last_tokens: int = 0
     _last_rounds: int = 0
-    _saving: float = 0.0  # what the long lifetime would have saved so far, in tokens of plain input
+    _pauses: float = USUAL_REQUESTS * USUAL_PAUSE_RATE
+    _written: int = USUAL_REQUESTS * USUAL_WRITE  # tokens that either lifetime would have written
+    _lifetime: float = SHORT
 
     def observe(self, event: Event) -> None:
         self._now = event.at or self._now
@@ -27,16 +34,21 @@ class Pauses:
         """Call it for each request, from `Strategy.cache_lifetime`."""
         tokens = context.prefix_tokens + context.view.tokens
         pause = self._now - self._last_request_at if self._now and self._last_request_at else 0
-        was_edited = context.tally.rounds > self._last_rounds
-        reused = 0 if pause > LONG else min(tokens, context.prefix_tokens if was_edited else self._last_tokens)
-        self._saving -= (tokens - reused) * (LONG_WRITE_PRICE - SHORT_WRITE_PRICE)
-        if pause > SHORT:
-            self._saving += reused * (SHORT_WRITE_PRICE - READ_PRICE)
+        starts_anew = pause > LONG or context.tally.rounds > self._last_rounds or not self._last_tokens
+        self._pauses += SHORT < pause <= LONG
+        self._written += context.view.tokens if starts_anew else max(tokens - self._last_tokens, 0)
         self._last_request_at, self._last_tokens, self._last_rounds = self._now, tokens, context.tally.rounds
-        return LONG if self._saving > 0 else SHORT
+
+        expected_size = max(tokens, min(context.budget / 2, USUAL_SIZE))
+        saving = self._pauses * expected_size * (SHORT_WRITE_PRICE - READ_PRICE)
+        if self._now is None or saving < self._written * (LONG_WRITE_PRICE - SHORT_WRITE_PRICE):
+            self._lifetime = SHORT
+        elif starts_anew or pause > SHORT:  # raising it writes the whole request again, so wait until that is due
+            self._lifetime = LONG
+        return self._lifetime
 
     def checkpoint(self) -> list[Any]:
         return list(astuple(self))
 
     def restore(self, data: list[Any]) -> None:
-        self._now, self._last_request_at, self._last_tokens, self._last_rounds, self._saving = data
+        Pauses.__init__(self, *data)

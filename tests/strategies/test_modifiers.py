@@ -98,7 +98,7 @@ def test_modifiers_change_nothing_in_ppe():
 )
 def test_a_rival_can_ask_for_a_long_cache_or_the_cheapest_one(modifier, pause, ttl):
     engine = Engine(f"cmv{modifier}")
-    for turn in range(1, 6):
+    for turn in range(1, 12):
         engine.add({"role": "user", "content": "word " * 500}, at=turn * pause)
         request = engine.request("anthropic")
         engine.add({"role": "assistant", "content": "Done."}, at=turn * pause + 1)
