@@ -116,7 +116,8 @@ def _convert(definition: Json, format: str, shape: Callable[[Json, Json], Json])
         return definition if is_own else None
     if not is_own:
         named = {"name": tool_name(name)} | ({"description": description} if description else {})
-        return shape(named, {"properties": {}} | _as_object(schema))
+        schema = _as_object(schema)
+        return shape(named, schema | {"properties": schema.get("properties", {})})
     body = tool_body(definition)
     body["name"] = tool_name(name)
     for key in _SCHEMA_KEYS:
