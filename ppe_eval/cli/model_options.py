@@ -17,7 +17,11 @@ def _finite(ctx: click.Context, param: click.Parameter, value: float | None) -> 
 
 
 _OPTIONS = [
-    click.option("--model", metavar="P/M", help="anthropic/NAME, openai/NAME, or openai-chat/NAME for a local server."),
+    click.option(
+        "--model",
+        metavar="P/M",
+        help="anthropic/NAME, openai/NAME or openai-chat/NAME. With no key: cli/claude, cli/codex or files/DIR.",
+    ),
     click.option("--base-url", metavar="URL", help="The model's server, if it is not the provider's own."),
     click.option(
         "--max-spend",
@@ -27,7 +31,9 @@ _OPTIONS = [
         help="Stop before a call could take the spending past this.  [default: 5]",
     ),
     click.option("--token-cap", type=TOKENS, help="The same, for a model with no listed price.  [default: 20m]"),
-    click.option("--max-output", type=TOKENS, help="The longest reply.  [default: 4096; 512 with no listed price]"),
+    click.option("--max-calls", type=click.IntRange(0), metavar="N", help="The same, for cli/.  [default: 200]"),
+    click.option("--batch-model", metavar="NAME", help="The model that files/ requests name.  [default: gpt-5.5]"),
+    click.option("--max-output", type=TOKENS, help="The longest reply.  [default: 4096; 512 from an unpriced API]"),
     click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Calls at once.  [default: 16]"),
     click.option("--retries", type=click.IntRange(0), metavar="N", help="After a passing fault.  [default: 5]"),
     click.option(
@@ -39,7 +45,7 @@ _OPTIONS = [
     ),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the response cache."),
 ]
-_LIMITS = ("max_spend", "token_cap", "max_output", "concurrency", "retries", "timeout")
+_LIMITS = ("max_spend", "token_cap", "max_calls", "batch_model", "max_output", "concurrency", "retries", "timeout")
 
 
 def model_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ from string import Template
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import make_folder
-from ppe_eval.models.endpoint import split_name
+from ppe_eval.models import split_name
 
 TASKS = "ppe-gate/tasks.yaml"
 WORKFLOW = ".github/workflows/ppe-gate.yml"

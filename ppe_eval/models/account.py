@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ppe_eval.base.errors import PpeError
 from ppe_eval.cost import PriceModel
 from ppe_eval.models.cache import ResponseCache
 from ppe_eval.models.threads import on_thread
 from ppe_eval.trace.events import Usage
+
+if TYPE_CHECKING:
+    from ppe_eval.models.request_folder import RequestFolder
 
 Result = TypeVar("Result")
 TASKS_PER_SLOT = 4  # tasks also wait for a twin's reply, or for a provider's cache to be written
@@ -33,6 +37,8 @@ class Limits:
     timeout: float = 300.0  # seconds for one reply
     max_output: int | None = None  # tokens for one answer; None chooses by the model
     cache: bool = True
+    max_calls: int = 200  # to installed programs, whose use counts against the user's plan
+    batch_model: str = "gpt-5.5"  # the model that request files name, for a batch service
 
 
 @dataclass
@@ -55,7 +61,9 @@ class Account(Executor):
         self.usage = Usage()  # as the provider counted it in this run; replies from the cache add nothing
         self.calls = 0
         self.uncounted_calls = 0  # perhaps billed, with no usable count: each is charged to the caps at its most
-        self.pending: list[Callable[[], str | None]] = []  # each says what one model still waits for, if anything
+        self.request_folders: dict[Path, RequestFolder] = {}  # a model and a writer may name the same one
+        self._program_calls = 0
+        self._has_outside_answers = False
         self._spent = {"usd": 0.0, "tokens": 0.0}
         self._reserved = {"usd": 0.0, "tokens": 0.0}
         self._in_flight = 0
@@ -67,7 +75,8 @@ class Account(Executor):
     @property
     def cost_usd(self) -> float | None:
         """What this run has spent. None once a call has had no price, or no usable count."""
-        return None if self._spent["tokens"] or self.uncounted_calls else self._spent["usd"]
+        is_unknown = self._spent["tokens"] or self.uncounted_calls or self._has_outside_answers
+        return None if is_unknown else self._spent["usd"]
 
     def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
         """Run `work` on a thread, first waiting while many tasks are under way."""
@@ -112,6 +121,18 @@ class Account(Executor):
                 wakes_all = self._stop_reason or not self._in_flight  # otherwise that costs more than the call
                 self._changed.notify(sys.maxsize if wakes_all else 1)
 
+    def count_outside_answer(self) -> None:
+        """Someone else answered a request, at a cost that is not known here."""
+        self._has_outside_answers = True
+
+    def count_program_call(self) -> None:
+        with self._changed:
+            self._program_calls += 1
+            if self._program_calls > self.limits.max_calls:
+                self.wait_until_idle()  # the calls under way are paid for
+                cap = f"the cap of {self.limits.max_calls:,} calls to an installed program"
+                raise self.stop(f"stopped at {cap}. Run again to go on, or raise --max-calls")
+
     def wait_until_idle(self, seconds: float | None = None) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._in_flight, seconds)
@@ -134,7 +155,7 @@ class Account(Executor):
 
     def raise_if_pending(self) -> None:
         """Call it once all the work has been tried, so that every request that can be made has been written."""
-        if messages := [message for describe in self.pending if (message := describe())]:
+        if messages := [folder.instructions() for folder in self.request_folders.values() if folder.waiting]:
             raise Pending("\n".join(messages))
 
     def _cap_reached(self, unit: str, amount: float, model: str) -> str:

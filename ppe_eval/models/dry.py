@@ -4,7 +4,7 @@ import threading
 
 from pydantic import BaseModel
 
-from ppe_eval.models.client import Client, Reply
+from ppe_eval.models.client import Client, Reply, Request
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
 
@@ -15,10 +15,11 @@ class Estimate(BaseModel):
     model: str
     url: str
     calls: int = 0
-    cached_calls: int = 0  # answered by the response cache, so in none of the other figures
+    cached_calls: int = 0  # answered in an earlier run, so in none of the other figures
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None  # if the provider's cache saves nothing; None for a model with no listed price
+    note: str | None = None
 
     @property
     def tokens(self) -> int:
@@ -27,31 +28,42 @@ class Estimate(BaseModel):
     @property
     def sentence(self) -> str:
         price = "price unknown" if self.cost_usd is None else f"${self.cost_usd:,.2f} before the provider's cache"
-        known = f" {self.cached_calls:,} more are in the response cache." if self.cached_calls else ""
+        known = f" {self.cached_calls:,} more are answered already." if self.cached_calls else ""
+        known += f" {self.note}" if self.note else ""
         return f"To {self.url} ({self.model}): {self.calls:,} calls, about {self.tokens:,} tokens, {price}.{known}"
 
 
 class DryClient(Client):
-    """Gives a cached reply where there is one, and otherwise an empty one."""
+    """Gives a saved reply where there is one, and otherwise an empty one."""
 
     def __init__(self, real: Client) -> None:
-        super().__init__(real.name, real.endpoint, real.account, real.redact)
-        self.estimate = Estimate(model=real.name, url=real.endpoint.url, cost_usd=0.0 if real.prices.rates else None)
+        super().__init__(real.name, real.destination, real.prices, real.account, real.redact)
+        self.output_limit, self.note = real.output_limit, real.note
+        cost_usd = 0.0 if real.prices.rates else None
+        self.estimate = Estimate(model=real.name, url=real.destination, cost_usd=cost_usd, note=real.note)
+        self._real = real
         self._counted: set[bytes] = set()
         self._lock = threading.Lock()
 
-    def complete(self, prompt: Prompt, max_tokens: int, repeat: int = 0) -> Reply:
-        key = self._request(prompt, max_tokens, repeat)[1]
-        reply = self._from_cache(key, prompt)
-        usage, estimate = self.expected_usage(prompt, round(max_tokens * USED_SHARE)), self.estimate
+    def request(self, prompt: Prompt, max_tokens: int, repeat: int) -> Request:
+        return self._real.request(prompt, max_tokens, repeat)
+
+    def saved_reply(self, request: Request) -> Reply | None:
+        reply = self._real.saved_reply(request)
         with self._lock:
-            if key not in self._counted and reply:
-                estimate.cached_calls += 1
-            elif key not in self._counted:
+            if reply and request.key not in self._counted:
+                self._counted.add(request.key)
+                self.estimate.cached_calls += 1
+        return reply
+
+    def ask(self, request: Request) -> Reply:
+        usage, estimate = self.expected_usage(request.prompt, round(request.max_tokens * USED_SHARE)), self.estimate
+        with self._lock:
+            if request.key not in self._counted:
+                self._counted.add(request.key)
                 estimate.calls += 1
                 estimate.input_tokens += usage.prompt
                 estimate.output_tokens += usage.output
                 if estimate.cost_usd is not None:
                     estimate.cost_usd += self.prices.usd(usage) or 0.0
-            self._counted.add(key)
-        return reply or Reply(Event("assistant"))
+        return Reply(Event("assistant"))

@@ -33,18 +33,9 @@ class Exchange:
 TIMED_OUT, UNREACHABLE, DROPPED = "timed out", "unreachable", "the connection was dropped"
 
 
-def split_name(name: str) -> tuple[str, str]:
-    """The provider and the model of `provider/model`."""
-    provider, _, model = name.partition("/")
-    if provider not in FORMAT_OF_PROVIDER or not model.strip():
-        forms = ", ".join(f"{known}/NAME" for known in FORMAT_OF_PROVIDER)
-        raise InputError(f"{name!r} names no model: use one of {forms}")
-    return provider, model
-
-
 class Endpoint:
-    def __init__(self, name: str, base_url: str | None, timeout: float) -> None:
-        provider, self.model = split_name(name)
+    def __init__(self, provider: str, model: str, base_url: str | None, timeout: float) -> None:
+        self.model = model
         self.format = FORMAT_OF_PROVIDER[provider]
         company = "ANTHROPIC" if self.format == ANTHROPIC else "OPENAI"
         self.url = _checked(base_url or os.environ.get(f"{company}_BASE_URL") or _HOSTED[company])
@@ -85,8 +76,8 @@ class Endpoint:
             settings = {"max_completion_tokens": max_tokens}
         else:
             settings = {"max_tokens": max_tokens}
-        if self.format == CHAT and request.get("tools") and self.model.startswith("gpt-5.6"):
-            settings["reasoning_effort"] = "none"  # its default effort cannot be used with tools in this API
+        if self.format == CHAT:
+            settings |= chat_settings(self.model, request)
         return self.without_key(json.dumps({"model": self.model, **settings, **request})).encode()
 
     def send(self, body: bytes) -> Exchange:
@@ -139,6 +130,11 @@ class Endpoint:
         import openai
 
         return openai, openai.OpenAI(**settings)
+
+
+def chat_settings(model: str, request: Json) -> Json:
+    """GPT-5.6 reasons by default, and Chat Completions refuses that with tools."""
+    return {"reasoning_effort": "none"} if request.get("tools") and model.startswith("gpt-5.6") else {}
 
 
 def _checked(url: str) -> str:

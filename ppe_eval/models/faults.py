@@ -16,7 +16,7 @@ REFUSED, CUT_OFF = "refused", "cut off"
 LONGEST_WAIT = 120  # seconds; a longer wait is a quota, not a rate limit
 _NO_QUOTA = re.compile(r"quota|credit balance|spend(ing)? (limit|cap)|usage limits?|billing|per day|daily", re.I)
 _RATE_LIMIT = re.compile(r"rate.?limit|overloaded|too many requests", re.I)
-_TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window)", re.I)
+TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window)", re.I)
 _ENDINGS = {
     "refusal": REFUSED,
     "content_filter": REFUSED,
@@ -67,7 +67,7 @@ def _http_fault(exchange: Exchange, endpoint: Endpoint, body: object) -> Fault:
         return Fault(f"the quota at {endpoint.url} is used up ({message}). Run again later to go on", "stop")
     if status in (408, 409, 429) or status >= 500 or (status < 300 and _RATE_LIMIT.search(exchange.text)):
         return Fault(message, "retry", wait)
-    is_rejection = status in (400, 422) and not _TOO_LONG.search(exchange.text)
+    is_rejection = status in (400, 422) and not TOO_LONG.search(exchange.text)
     return Fault(message, "give up", maybe_billed=status < 300 and not error, is_rejection=is_rejection)
 
 
