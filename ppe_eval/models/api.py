@@ -10,14 +10,13 @@ from ppe_eval import wire
 from ppe_eval.cost import price_model
 from ppe_eval.models import faults
 from ppe_eval.models.account import Account, Reservation
-from ppe_eval.models.client import Client, Reply, Request, digest, read_reply
+from ppe_eval.models.client import COUNT_MARGIN, Client, Reply, Request, digest, read_reply
 from ppe_eval.models.endpoint import Endpoint
 from ppe_eval.models.faults import Fault
 from ppe_eval.trace.events import Event, Usage
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.wire.common import Json
 
-COUNT_MARGIN = 1.25  # a provider may count this much more than we expect
 HIDDEN_TOOL_TOKENS = 600  # the instructions that a provider adds when there are tools
 FIRST_WAIT, LONGEST_BACK_OFF = 0.5, 30.0
 FAULTS_IN_A_ROW = 100  # of the kinds that should pass: by then they will not

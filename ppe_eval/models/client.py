@@ -16,7 +16,8 @@ from ppe_eval.trace.events import Event, Usage
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.wire.common import Json
 
-OUTPUT_LIMIT = 4096  # for a short answer, with the thinking that strong models do first
+COUNT_MARGIN = 1.25  # a provider may count this much more than we expect
+HOSTED_OUTPUT = 4096  # for a short answer, with the thinking that strong models do first
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Client(ABC):
         self.prices = prices
         self.account = account
         self.redact = redact
-        self.output_limit = account.limits.max_output or OUTPUT_LIMIT
+        self.output_limit = account.limits.max_output or HOSTED_OUTPUT
         self._locks = KeyLocks()
 
     def complete(self, prompt: Prompt, max_tokens: int, repeat: int = 0) -> Reply:

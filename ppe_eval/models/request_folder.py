@@ -190,8 +190,8 @@ class RequestFolder:
             raise InputError(f"{place}: no `custom_id`. Each line must be one of a batch service's output")
         if "method" in line:  # the batch that was sent
             return
-        response = line.get("response") if isinstance(line.get("response"), dict) else {}
-        body = response.get("body") if isinstance(response.get("body"), dict) else {}
+        response = line.get("response")
+        body: Json = response["body"] if isinstance(response, dict) and isinstance(response.get("body"), dict) else {}
         if error := line.get("error") or body.get("error"):
             said = error.get("message", error) if isinstance(error, dict) else error
             self._failures[id] = f"{place}: the service failed to answer: {redact(str(said))[:200]!a}"
