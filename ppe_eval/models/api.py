@@ -37,7 +37,8 @@ class ApiClient(Client):
 
     def request(self, prompt: Prompt, max_tokens: int, repeat: int) -> Request:
         endpoint = self.endpoint
-        body = endpoint.body(self.safe_to_send(wire.render(prompt, endpoint.format)), max_tokens)
+        rendered = wire.render(prompt, endpoint.format, endpoint.model, copy=False)
+        body = endpoint.body(self.safe_to_send(rendered), max_tokens)
         return Request(prompt, max_tokens, body, digest(f"{endpoint.format} {endpoint.url}", repeat, body))
 
     def saved_reply(self, request: Request) -> Reply | None:

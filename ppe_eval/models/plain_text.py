@@ -57,6 +57,6 @@ def _text(content: str | list[Json] | None) -> str:
 
 
 def _call(call: Json) -> str:
-    body = call[call["type"]]
+    body = call[call.get("type", "function")]
     arguments = body.get("arguments") or json.dumps(body.get("input", {}), ensure_ascii=False)
     return f'<tool_call>{{"name": "{body["name"]}", "arguments": {arguments}, "id": "{call["id"]}"}}</tool_call>'

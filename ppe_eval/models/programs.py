@@ -50,7 +50,7 @@ class Program(ABC):
     caveat = ""
 
     @abstractmethod
-    def arguments(self, scratch: Path) -> list[str]:
+    def arguments(self, prompt: bytes, scratch: Path) -> list[str]:
         """The prompt comes on standard input."""
 
     @abstractmethod
@@ -62,7 +62,7 @@ class ClaudeCode(Program):
     name = "claude"
     variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}  # or `@PATH` in a log would send that file along
 
-    def arguments(self, scratch: Path) -> list[str]:
+    def arguments(self, prompt: bytes, scratch: Path) -> list[str]:
         nothing_added = ["--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--tools="]
         output = ["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
         return [*output, *nothing_added, "--system-prompt", INSTRUCTIONS]
@@ -100,13 +100,16 @@ class Codex(Program):
         "web_search": "disabled",
     }
 
-    def arguments(self, scratch: Path) -> list[str]:
+    def arguments(self, prompt: bytes, scratch: Path) -> list[str]:
         (scratch / "instructions.md").write_text(INSTRUCTIONS)
         settings = self._SETTINGS | {f"features.{feature}": False for feature in self._FEATURES}
         settings["model_instructions_file"] = str(scratch / "instructions.md")
         overrides = [f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
         if servers := ", ".join(f"{json.dumps(name)} = {{enabled = false}}" for name in self._mcp_servers()):
             overrides.append(f"--config=mcp_servers={{{servers}}}")
+        if mentions := sorted(set(re.findall(rb"\$([A-Za-z][\w:-]*)", prompt))):  # each would send that skill along
+            skills = ",".join(f'{{name="{name.decode()}",enabled=false}}' for name in mentions)
+            overrides.append(f"--config=skills.config=[{skills}]")
         return ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only", *overrides]
 
     def _mcp_servers(self) -> list[str]:
@@ -151,7 +154,7 @@ class ProgramClient(Client):
         raise PpeError(f"{self.name} needs the `{self._program.name}` program on PATH: install it and sign in")
 
     def request(self, prompt: Prompt, max_tokens: int, repeat: int) -> Request:
-        body = flatten(self.safe_to_send(wire.render(prompt, CHAT))).encode(errors="replace")
+        body = flatten(self.safe_to_send(wire.render(prompt, CHAT, copy=False))).encode(errors="replace")
         return Request(prompt, max_tokens, body, digest(self.name, repeat, body))
 
     def saved_reply(self, request: Request) -> Reply | None:
@@ -195,7 +198,7 @@ class ProgramClient(Client):
             scratch = Path(folder)
             (scratch / "empty").mkdir()
             (scratch / "in").write_bytes(prompt)
-            command = [self.find_program(), *self._program.arguments(scratch), *self._model_option]
+            command = [self.find_program(), *self._program.arguments(prompt, scratch), *self._model_option]
             if not self._ends_in_time(command, scratch):
                 return ProgramOutput(failure=TIMED_OUT)
             if output := self._program.read(_records(scratch / "out")):

@@ -44,7 +44,7 @@ class FolderClient(Client):
 
     def request(self, prompt: Prompt, max_tokens: int, repeat: int) -> Request:
         """The key leaves out the model and the output limit, so that changing them keeps the answers so far."""
-        body = json.dumps(self.safe_to_send(wire.render(prompt, CHAT))).encode()
+        body = json.dumps(self.safe_to_send(wire.render(prompt, CHAT, copy=False))).encode()
         return Request(prompt, max_tokens, body, digest("files", repeat, body))
 
     def saved_reply(self, request: Request) -> Reply | None:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -113,8 +114,7 @@ def test_what_is_no_answer_leaves_the_request_waiting_and_is_named(ids, name, co
     (FOLDER / "answers" / name.replace("ID", ids[0])).write_text(content.replace("ID", ids[0]))
     replies, message = ask("One", "Two")
     assert replies == [None, None]
-    with pytest.raises(Pending, match=said):
-        raise Pending(message)
+    assert re.search(said, message)
 
 
 @pytest.mark.parametrize(
