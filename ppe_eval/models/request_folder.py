@@ -181,7 +181,7 @@ class RequestFolder:
 
     def _add_text(self, id: str, file: Path) -> None:
         if (text := _read_text(file)).strip():
-            self._add(id, SavedAnswer(str(file), text.replace("\r\n", "\n")))
+            self._add(id, SavedAnswer(str(file), text))
         else:
             self._failures[id] = f"{file} is empty."
 
@@ -218,9 +218,8 @@ class RequestFolder:
 def _read_text(file: Path) -> str:
     if file.stat().st_size > MAX_ANSWER_FILE_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_ANSWER_FILE_BYTES // 10**6} MB; split it")
-    data = file.read_bytes()
     try:
-        return data.decode(json.detect_encoding(data))
+        return file.read_text(json.detect_encoding(file.read_bytes()))
     except UnicodeError as error:
         raise InputError(f"{file}: not UTF-8 text ({error}). Save it as UTF-8") from error
 
