@@ -42,7 +42,7 @@ _PLACEHOLDER = re.compile(
 _CODE = re.compile(r"[!&*(\[{]*([A-Za-z_$][\w$]*)((\??\.|::|->)[A-Za-z_]\w*)*([(\[<].*|!)?")
 _IDENTIFIER = re.compile(r"[a-z]*([._][a-z]*)+")
 _PATH = re.compile(r"(~|\.{0,2})/[a-z_.-]{3,}/|/Users/|\w+://|[\w./-]*\.[a-z]{2,4}(:\d+)*$")
-_NEXT_SETTING = re.compile(r"[&;,][A-Za-z][A-Za-z_]+=|</|\W\w+://|[,;.:)\]}]+$")
+_NEXT_SETTING = re.compile(r"[&;,][A-Za-z][A-Za-z_]+=|</|\W\w+://|[,;.:)\]}]{1,9}$")
 _NAME_BEFORE = re.compile(r"(/etc/passwd|[\w-]+)\W*(?:(?:value|is|str|string)\W+)?$")
 _HARMLESS_NAME = re.compile(
     r"(?i)(pub(lic|lishable)?|cache|idempotency|primary|foreign|sort|partition|object|page|websocket|session)[_-]?key$"
