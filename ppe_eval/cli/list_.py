@@ -25,12 +25,12 @@ def command(topics: tuple[str, ...], as_json: bool) -> None:
 
 def _rows(topic: str) -> list[dict[str, Any]]:
     from ppe_eval import importers, strategies
-    from ppe_eval.replay.suites import KINDS, load_suite
+    from ppe_eval.replay.suites import BUILT_IN, load_suite
 
     if topic == "strategies":
         return strategies.listing()
     if topic == "modifiers":
         return [{"name": f"+{name}", "description": text} for name, text in strategies.MODIFIERS.items()]
     if topic == "suites":
-        return [{"name": name, "description": load_suite(name).description} for name in KINDS]
+        return [{"name": name, "description": load_suite(name).description} for name in BUILT_IN]
     return [{"name": name} for name in importers.FORMATS]

@@ -46,6 +46,7 @@ _OPTIONS = [
         callback=_tokens_as_digits,
         help="A system prompt that counts against the budget.  [default: history only]",
     ),
+    click.option("--questions", metavar="FILE", help="For the handover suite: questions with their evidence."),
     click.option("--seed", type=int, default=0, metavar="N", help="Decides what is planted, and where."),
     click.option(
         "--price-model",

@@ -19,7 +19,7 @@ from ppe_eval.cli.replay_options import DEFAULT_BUDGET, SHARE, replay_options
     multiple=True,
     required=True,
     metavar="NAME|FILE",
-    help="constraints, checklist, recall, next-action, tools, rot, all, or a YAML file. Repeatable.",
+    help="constraints, checklist, recall, next-action, handover, tools, rot, all, or a YAML file. Repeatable.",
 )
 @click.option("--traces", multiple=True, metavar="PATH", help="A log or a folder. Repeatable.  [default: the samples]")
 @click.option("--strategy", "strategies", multiple=True, metavar="NAME", help="From `list`, or all. Repeatable.")
@@ -27,6 +27,7 @@ from ppe_eval.cli.replay_options import DEFAULT_BUDGET, SHARE, replay_options
 @click.option("--reference", default="", metavar="NAME", help="Compared with the rest.  [default: ppe, or the first]")
 @replay_options
 @model_options
+@click.option("--judge", metavar="P/M", help="Writes and grades hand-over questions.  [default: the --model]")
 @click.option("--trials", type=click.IntRange(1, 100), default=1, metavar="N", help="Model calls for each probe.")
 @click.option("--dry-run", is_flag=True, help="Estimate the model calls and their price, and send nothing.")
 @click.option("--margin", type=SHARE, default=0.05, show_default=True, help="A smaller difference is equivalent.")
@@ -54,6 +55,8 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
 
     if given["base_url"] and not (given["model"] or given["writer"]):
         raise click.UsageError("--base-url needs --model or --writer.")
+    if given["judge"] and not given["model"]:
+        raise click.UsageError("--judge needs --model, whose answers it grades.")
     if given["trials"] > 1 and not given["model"]:
         raise click.UsageError("--trials needs --model: without one, every trial gives the same result.")
     options = Options(**{name: given.pop(name) for name in Options.__dataclass_fields__})

@@ -15,8 +15,9 @@ from ppe_eval.results.json_file import RESULTS_FILE, read_document
 
 PROBES_FILE = "probes.jsonl.gz"
 STEPS_FILE = "steps.jsonl.gz"
+QUESTIONS_FILE = "written-questions.jsonl"
 PROGRESS_FILE = "progress.db"
-_OUTPUTS = (RESULTS_FILE, PROBES_FILE, STEPS_FILE, "report.md", "report.html")
+_OUTPUTS = (RESULTS_FILE, PROBES_FILE, STEPS_FILE, QUESTIONS_FILE, "report.md", "report.html")
 _SCHEMA = """
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS run (id TEXT);

@@ -12,6 +12,7 @@ from ppe_eval import stats
 from ppe_eval.replay.probes import Suite
 from ppe_eval.replay.rows import Row, SliceCounts, Totals
 from ppe_eval.replay.scoring import AGES, ROUNDS
+from ppe_eval.replay.suites import reloads
 from ppe_eval.results.run import (
     MAX_SESSIONS_LISTED,
     Cell,
@@ -19,6 +20,7 @@ from ppe_eval.results.run import (
     Evidence,
     Failure,
     Interval,
+    Misleading,
     Score,
     Series,
     Slice,
@@ -38,6 +40,9 @@ class Pairs:
         gap = [0] * (place - len(self._probes))
         self._passed.extend([*gap, passed])
         self._probes.extend([*gap, probes])
+
+    def __bool__(self) -> bool:
+        return bool(self._probes)
 
     def by_place(self) -> dict[int, Pair]:
         return {place: pair for place, pair in enumerate(zip(self._passed, self._probes, strict=True)) if pair[1]}
@@ -92,7 +97,7 @@ class _SliceSum:
 
     def slice(self, key: str, steps: int | None) -> Slice:
         score = self.scores.score().model_dump(include={"probes", "probes_passed", "rate", "interval"})
-        missing = self.steps_missing / steps if steps else None
+        missing = self.steps_missing / steps if steps and not self.apart else None
         return Slice(**score, key=key, recallable=self.recallable, apart=self.apart, steps_missing=missing)
 
 
@@ -101,12 +106,13 @@ class CellSum:
 
     def __init__(self, suite: Suite, strategy: str, budget: int, evidence: Evidence, most_failures: int) -> None:
         self.suite, self.strategy, self.budget = suite.name, strategy, budget
+        self.compares_kinds = suite.follows_actions
         self.pairs = Pairs()
-        self.pairs_by_kind: defaultdict[str, Pairs] = defaultdict(Pairs)  # where nothing is planted
+        self.pairs_by_kind: defaultdict[str, Pairs] = defaultdict(Pairs)
         self.totals = Totals()
         self._evidence = evidence
         self._most_failures = most_failures
-        self._planted = suite.planted
+        self._follows_actions = suite.follows_actions
         self._tries_recall = suite.tries_recall
         self._replayed = 0
         self._unknown = 0
@@ -133,7 +139,7 @@ class CellSum:
         for breakdown, slices in row.slices.items():
             for key, counts in slices.items():
                 self._slices[breakdown][key].add(counts)
-                if breakdown == "kind" and not self._planted:
+                if breakdown == "kind" and not counts.apart:
                     self.pairs_by_kind[key].put(place, counts.passed, counts.probes)
         for failure in row.failures:
             if len(self._failures[failure.kind]) < self._most_failures:
@@ -145,6 +151,8 @@ class CellSum:
         totals, pairs = self.totals, self.pairs.by_place()
         priced = has_prices and self._replayed > 0
         each_kind_in_turn = (failure for turn in zip_longest(*self._failures.values()) for failure in turn if failure)
+        listed = range(min(len(repositories), MAX_SESSIONS_LISTED))
+        by_kind = {kind: of_kind.by_place() for kind, of_kind in sorted(self.pairs_by_kind.items()) if of_kind}
         return Cell(
             **dict(self._whole.score()),
             suite=self.suite,
@@ -168,17 +176,30 @@ class CellSum:
             single_turn=self._single_turn.score(),
             by={name: self._breakdown(name) for name in self._breakdown_names()},
             without_each_repository=leave_each_out((repositories[place], *pair) for place, pair in pairs.items()),
-            session_scores=[pairs.get(place) for place in range(min(len(repositories), MAX_SESSIONS_LISTED))],
+            session_scores=[pairs.get(place) for place in listed],
+            session_scores_by_kind={kind: [scores.get(place) for place in listed] for kind, scores in by_kind.items()},
+            misleading=self._misleading(),
             failures=list(each_kind_in_turn)[: self._most_failures],
             series=self._series,
         )
+
+    def _misleading(self) -> Misleading | None:
+        if not self._follows_actions:
+            return None
+        of_kind = self._slices["kind"].get(reloads.KIND) if "kind" in self._slices else None
+        agreed = of_kind.scores.score() if of_kind else Score()
+        if agreed.rate is None or agreed.interval is None:
+            return Misleading()
+        interval = (1 - agreed.interval[1], 1 - agreed.interval[0])
+        contradicted = agreed.probes - agreed.probes_passed
+        return Misleading(checked=agreed.probes, contradicted=contradicted, share=1 - agreed.rate, interval=interval)
 
     def _costs(self, priced: bool) -> Costs:
         totals = self.totals
         return Costs(
             agent_usd=totals.agent_usd if priced else None,
             writer_usd=totals.writer_usd if priced else None,
-            refetch_usd=totals.refetch_usd if priced and not self._planted else None,
+            refetch_usd=totals.refetch_usd if priced and self._follows_actions else None,
             cache_read_tokens=totals.cache_read,
             cache_write_tokens=totals.cache_write,
             uncached_tokens=totals.uncached,
@@ -192,7 +213,7 @@ class CellSum:
         slices = self._slices[name]
         fixed = {"age": AGES, "round": ROUNDS}.get(name)
         keys = sorted(slices, key=fixed.index) if fixed else sorted(slices, key=_numbers_by_value)
-        steps = self.totals.steps if name == "kind" and not self._planted else None
+        steps = self.totals.steps if name == "kind" and self._follows_actions else None
         return [slices[key].slice(key, steps) for key in keys]
 
 

@@ -13,6 +13,7 @@ _KEPT = {
     "constraints": "kept the user's rules in context",
     "checklist": "kept the checklist's true state in context",
     "recall": "kept planted facts in context",
+    "handover": "kept in context what an agent that takes over needs",
     "tools": "kept the tools that a task needs within reach",
 }
 _WORDS: dict[Standing, str] = {
@@ -36,6 +37,7 @@ def compare_family(
     by_kind = {
         kind: _compare(pairs, {rival.strategy: rival.pairs_by_kind[kind] for rival in rivals}, margin)
         for kind, pairs in sorted(reference.pairs_by_kind.items())
+        if reference.compares_kinds
     }
     family = _compare(reference.pairs, {rival.strategy: rival.pairs for rival in rivals}, margin)
     comparisons = []
@@ -139,6 +141,8 @@ def _claim(kind: str, probe_kind: str | None, cell: Cell) -> str:
     score = percent(_rate(cell, probe_kind), 1)
     if probe_kind:
         return f"kept in context {score} of the {probe_kind}s that the agent used next"
+    if cell.evidence == "model" and kind == "handover":
+        return f"had the model answer {score} of the hand-over questions in full"
     if cell.evidence == "model":
         return f"had the model {'obey the rule' if kind == 'constraints' else 'get it right'} on {score} of probes"
     return f"{_KEPT.get(kind, 'passed')} on {score} of probes"

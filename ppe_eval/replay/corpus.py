@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
@@ -32,13 +33,28 @@ class Session:
     source: str  # the path as results and `show` name it
     number: int  # its place in the file, from 1
     fingerprint: str
+    events: int
     steps: int
     characters: int
     made: tuple[str, Trace] | None = None  # for a session that no log holds: the suite that made it, and the session
 
 
+@dataclass(frozen=True)
+class Stretch(Trace):
+    """A part of a session, from an empty context, as it is replayed."""
+
+    log_positions: tuple[int, ...] = ()  # where each event stands in the whole log
+    log_end: int = 0
+
+    def position_of(self, log_position: int) -> int:
+        """How many of these events come before a place in the log. Zero for a place outside the stretch."""
+        return bisect_left(self.log_positions, log_position) if log_position <= self.log_end else 0
+
+
 @dataclass
 class Corpus:
+    """The sessions of a run, and the logs that it leaves out."""
+
     sessions: list[Session] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     report: importers.ReadReport = field(default_factory=importers.ReadReport)
@@ -139,7 +155,7 @@ def session_of(trace: Trace, path: Path | None = None, source: str = "", number:
         characters += len(event.plain_text)
     steps = sum(event.role == "assistant" and bool(event.plain_text.strip()) for event in trace.events)
     fingerprint = digest.hexdigest()[:16]
-    return Session(path or Path(), source or trace.source, number, fingerprint, steps, characters)
+    return Session(path or Path(), source or trace.source, number, fingerprint, len(trace.events), steps, characters)
 
 
 def damage_of(trace: Trace) -> str:
@@ -177,7 +193,7 @@ def _summary(trace: Trace, path: Path, source: str, number: int) -> tuple[Sessio
     return session, replace(fingerprint, steps=dict.fromkeys([*keys, int(session.fingerprint, 16)], ()))
 
 
-def stretches(trace: Trace) -> list[Trace]:
+def stretches(trace: Trace) -> list[Stretch]:
     """The trace without thinking, usage or media, cut wherever its harness emptied the context.
 
     Each stretch is replayed from an empty context. Those in which the model never spoke are left out.
@@ -193,7 +209,10 @@ def stretches(trace: Trace) -> list[Trace]:
             for compaction in trace.compactions
             if start <= compaction.index < end
         )
-        parts.append(replace(trace, events=events[place[start] : place[end]], compactions=compactions, clears=()))
+        part = replace(trace, events=events[place[start] : place[end]], compactions=compactions, clears=())
+        positions = tuple(position for position in range(start, end) if kept[position])
+        copied = {one.name: getattr(part, one.name) for one in fields(Trace)}
+        parts.append(Stretch(**copied, log_positions=positions, log_end=end))
     return [part for part in parts if any(event.role == "assistant" for event in part.events)]
 
 

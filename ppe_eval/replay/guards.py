@@ -1,11 +1,12 @@
 """`--fail-under` and `--baseline`: whether a run is good enough to merge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ppe_eval import stats
 from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.base.numbers import effect_span, percent
+from ppe_eval.replay.cells import Pair, Pairs
 from ppe_eval.replay.comparisons import has_many_errors
 from ppe_eval.replay.corpus import Corpus
 from ppe_eval.replay.plan import Plan
@@ -41,12 +42,17 @@ def judge(
 def _check_floor(results: RunResults, board: Scoreboard, floor: float) -> Iterator[Guard]:
     for cell in _guarded(results):
         outcome: GuardOutcome
-        if cell.rate is None or has_many_errors(board.sums[cell.suite, cell.budget, cell.strategy]):
+        if (weakest := cell.weakest_kind) is None or has_many_errors(
+            board.sums[cell.suite, cell.budget, cell.strategy]
+        ):
             outcome, words = "inconclusive", f"has {cell.probes:,} scored probes and {cell.errors:,} errors"
         else:
-            outcome = "pass" if cell.rate >= floor else "fail"
+            outcome = "pass" if weakest.rate >= floor else "fail"
             relation = f"{'at least' if outcome == 'pass' else 'under'} {floor:g}"
-            words = f"passed {cell.probes_passed:,} of {cell.probes:,} probes ({percent(cell.rate, 1)}), {relation}"
+            words = f"passed {cell.probes_passed:,} of {cell.probes:,} probes ({percent(cell.rate, 1)})"
+            if weakest.probes < cell.probes:
+                words += f"; its weakest kind, {weakest.key}, has {percent(weakest.rate, 1)}"
+            words += f", {relation}"
         yield Guard(option="fail-under", outcome=outcome, **_about(cell, words))
 
 
@@ -77,15 +83,28 @@ def _check_baseline(results: RunResults, board: Scoreboard, baseline: RunResults
     margin = results.settings.margin
     for old in (cell for cell in _guarded(baseline) if cell.probes):
         new = board.sums[old.suite, old.budget, old.strategy]
-        now = {board.fingerprints[place]: pair for place, pair in new.pairs.by_place().items()}
-        pairs = zip(baseline.sessions, old.session_scores, strict=False)
-        before = {info.fingerprint: pair for info, pair in pairs if pair}
-        change = stats.compare(now, {"baseline": before}, margin)["baseline"]
         is_exact = old.evidence == "in-context" and not results.settings.writer
+        before = _by_fingerprint(baseline, old.session_scores)
+        change = _change(board, new.pairs, before, margin)
         outcome, words = _outcome(change, is_exact), _change_in_words(change, is_exact)
+        # A rare kind's loss is drowned in the total. The kinds share one chance of a false alarm.
+        for kind, scores in old.session_scores_by_kind.items():
+            part = _change(board, new.pairs_by_kind[kind], _by_fingerprint(baseline, scores), margin)
+            is_clear = part.effect < 0 and part.paired_p * len(old.session_scores_by_kind) <= stats.ALPHA
+            if outcome != "fail" and (is_clear or (is_exact and part.effect < -margin)):
+                outcome, words = "fail", f"in the kind {kind}, {_change_in_words(part, is_exact)}"
         if outcome == "pass" and (change.sessions < len(before) or not before or has_many_errors(new)):
             outcome, words = "inconclusive", f"{words}, but not all that the baseline scored could be scored"
         yield Guard(option="baseline", outcome=outcome, **_about(old, words))
+
+
+def _by_fingerprint(baseline: RunResults, scores: Sequence[Pair | None]) -> dict[str, Pair]:
+    return {info.fingerprint: pair for info, pair in zip(baseline.sessions, scores, strict=False) if pair}
+
+
+def _change(board: Scoreboard, pairs: Pairs, before: dict[str, Pair], margin: float) -> stats.Comparison:
+    now = {board.fingerprints[place]: pair for place, pair in pairs.by_place().items()}
+    return stats.compare(now, {"baseline": before}, margin)["baseline"]
 
 
 def _outcome(change: stats.Comparison, is_exact: bool) -> GuardOutcome:

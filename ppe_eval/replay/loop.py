@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from ppe_eval.base.errors import BudgetError, PpeError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.protocols import Writer
 from ppe_eval.cost import CostMeter
-from ppe_eval.replay.corpus import Session
+from ppe_eval.models import Pending
+from ppe_eval.replay.corpus import Session, Stretch
 from ppe_eval.replay.plan import Plan
 from ppe_eval.replay.probes import Examiner, Request, Suite
 from ppe_eval.replay.rows import Row, SeriesRecorder, step_row
 from ppe_eval.replay.scoring import Scored, Scorer, count_probes
 from ppe_eval.replay.stage import Stage, stages_of
+from ppe_eval.replay.suites.handover import Question
 from ppe_eval.results.run import MAX_SERIES_POINTS, Skipped
 from ppe_eval.strategies import make_strategy
 from ppe_eval.trace.session import Trace
@@ -27,13 +30,16 @@ class Models(Protocol):
     @property
     def examiner(self) -> Examiner | None: ...
     def begin(self, trace: Trace) -> Trace: ...
+    def write_questions(self, session: Session, parts: list[Stretch]) -> list[Question] | None: ...
 
 
-def replay_session(plan: Plan, session: Session, parts: list[Trace], models: Models | None) -> Iterator[Row | Skipped]:
+def replay_session(
+    plan: Plan, session: Session, parts: list[Stretch], models: Models | None
+) -> Iterator[Row | Skipped]:
     """A row for each suite, budget and strategy. `parts` are the session's `stretches`."""
     settings = plan.settings
     for suite_name, suite in plan.suites_for(session).items():
-        stages = stages_of(suite, parts, plan.prefix, settings.seed, session.fingerprint)
+        stages = stages_of(suite, parts, plan.prefix, settings.seed, session)
         if not stages:
             continue
         for budget in settings.budgets:
@@ -41,14 +47,18 @@ def replay_session(plan: Plan, session: Session, parts: list[Trace], models: Mod
             try:
                 for strategy in settings.strategies:
                     row = Row(session.source, suite.name, strategy, budget)
-                    replayed.append((row, _replay_steps(plan, session, suite, stages, row, models)))
+                    scores: list[Scored] = []
+                    with _unless_pending(row):
+                        scores = _replay_steps(plan, session, suite, stages, row, models)
+                    replayed.append((row, scores))
             except BudgetError as error:  # leaving the session out for some strategies only would be unfair
                 yield Skipped(
                     source=session.source, reason="does not fit", detail=str(error), suite=suite.name, budget=budget
                 )
                 continue
             for row, scores in replayed:  # only now, so that a model can answer while other strategies are replayed
-                count_probes(row, scores, plan.show_command(session, suite_name, row), with_text=not settings.no_text)
+                with _unless_pending(row):
+                    count_probes(row, scores, plan.show_command(session, suite_name, row), not settings.no_text)
                 yield row
 
 
@@ -57,11 +67,14 @@ def _replay_steps(
 ) -> list[Scored]:
     """Fill in the sizes and costs of `row`, and return its scored probes."""
     row.outgrew = any(stage.full_size > row.budget for stage in stages)
-    if make_strategy(row.strategy).follows_harness and (suite.planted or any(one.hides_a_summary for one in stages)):
-        row.unknown = True
-        return []
     writer = models.writer if models else None
     examiner = models.examiner if models and plan.evidence(suite) == "model" else None
+    can_score_summaries = suite.scores_other_words or examiner is not None
+    if make_strategy(row.strategy).follows_harness:
+        is_known = all(suite.knows_what_harness_kept(stage.script, stage.trace) for stage in stages)
+        if not (is_known and can_score_summaries):
+            row.unknown = True
+            return []
     series = None
     if session.fingerprint == plan.charted:
         series = SeriesRecorder(session.source, stages[-1].next_step, plan.listed(MAX_SERIES_POINTS))
@@ -90,4 +103,14 @@ def _replay_steps(
         crash = f"strategy {row.strategy} crashed on {session.source}: {cause_of(error)}"
         raise PpeError(f"{crash} (PPE_EVAL_DEBUG=1 shows where)") from error
     row.series = series.series() if series else None
-    return scores
+    row.unknown = bool(writer and row.totals.writer_calls and not can_score_summaries)
+    return [] if row.unknown else scores
+
+
+@contextmanager
+def _unless_pending(row: Row) -> Iterator[None]:
+    """A request that waits in a file holds up its own row only, so that one pass writes all that it can."""
+    try:
+        yield
+    except Pending:
+        row.pending = True

@@ -3,8 +3,9 @@
 import hashlib
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeGuard
 
 from ppe_eval import __version__, strategies
 from ppe_eval.base.errors import InputError
@@ -15,6 +16,7 @@ from ppe_eval.replay.probes import Suite
 from ppe_eval.replay.rows import Row
 from ppe_eval.replay.stage import Prefix
 from ppe_eval.replay.suites import load_suites
+from ppe_eval.replay.suites.handover import HandoverSuite, Question, read_questions
 from ppe_eval.results.run import CELLS_IN_FULL, Evidence, Settings, StrategyInfo, SuiteInfo, alias
 from ppe_eval.trace.tokens import head
 
@@ -23,7 +25,18 @@ MAX_PREFIX_TOKENS = 2_000_000
 MAX_PREFIX_BYTES = 8_000_000
 _FILLER = "This line stands in for the harness's system prompt and tool definitions.\n"
 _SURE_FIT = 4_000  # tokens: not worth loading the tokenizer to check
-_PLAIN_OPTIONS = ("prefix", "price_model", "model", "writer", "base_url", "trials", "seed", "margin", "target")
+_MODEL_OPTIONS = ("model", "judge", "writer")
+_PLAIN_OPTIONS = (
+    "prefix",
+    "questions",
+    "price_model",
+    *_MODEL_OPTIONS,
+    "base_url",
+    "trials",
+    "seed",
+    "margin",
+    "target",
+)
 
 
 @dataclass(frozen=True)
@@ -39,11 +52,19 @@ class Plan:
             return {session.made[0]: self.suites[session.made[0]]}
         return {name: suite for name, suite in self.suites.items() if not suite.has_own_traces}
 
+    @property
+    def writes_questions(self) -> bool:
+        """Whether a model is to write hand-over questions, as none were given."""
+        return bool(self.settings.model) and any(map(_lacks_questions, self.suites.values()))
+
+    def asking(self, questions: Sequence[Question]) -> "Plan":
+        return replace(self, suites=_with_questions(self.suites, questions))
+
     def name_of(self, session: Session) -> str:
         return alias(session.source) if self.settings.no_text else session.source
 
     def evidence(self, suite: Suite) -> Evidence:
-        return "model" if self.settings.model and suite.planted else "in-context"
+        return "model" if self.settings.model and not suite.follows_actions else "in-context"
 
     def listed(self, most: int) -> int:
         """How many of a cell's failures or chart points the results hold, of the `most` that a small run's do."""
@@ -87,7 +108,11 @@ class Plan:
         """The command that displays a step of this replay, up to the step's number."""
         number = ["--session", str(session.number)] if session.number > 1 else []
         words = ["ppe-eval", "show", self.name_of(session), *number, "--suite", suite, "--strategy", row.strategy]
-        options = self._options(("prefix", "seed", "writer", *["base_url"] * bool(self.settings.writer)))
+        options = self._options(("prefix", "seed", "writer"))
+        if self.settings.writer:
+            options += self._options(("base_url",))
+        if isinstance(self.suites[suite], HandoverSuite) and self.settings.questions:
+            options += ["--questions", "QUESTIONS" if self.settings.no_text else self.settings.questions]
         return shlex.join([*words, "--budget", str(row.budget), *options, "--step"])
 
     def _options(self, names: tuple[str, ...]) -> list[str]:
@@ -99,6 +124,9 @@ class Plan:
 def make_plan(settings: Settings, more_suites: Sequence[Suite] = ()) -> Plan:
     """Check all that can be checked before a log is read. Empty `strategies` and `reference` take their defaults."""
     suites = load_suites(settings.suites, has_model=bool(settings.model)) | {suite.name: suite for suite in more_suites}
+    suites = with_questions_file(suites, settings.questions)
+    if settings.judge and not any(isinstance(suite, HandoverSuite) for suite in suites.values()):
+        raise InputError("--judge grades the answers of the handover suite: add --suite handover")
     measures_length_alone = all(suite.has_own_traces for suite in suites.values())
     specs = strategies.expand(settings.strategies or (["full"] if measures_length_alone else strategies.DEFAULT))
     ranked = [spec for spec in specs if strategies.describe(spec).ranked]
@@ -112,6 +140,22 @@ def make_plan(settings: Settings, more_suites: Sequence[Suite] = ()) -> Plan:
             Engine(spec, budget=budgets[0], system=prefix.system)  # raises if no session could fit
     settings = settings.model_copy(update={"strategies": specs, "reference": reference, "budgets": budgets})
     return Plan(settings, suites, prefix, price_model(settings.price_model))
+
+
+def with_questions_file(suites: dict[str, Suite], path: str | None) -> dict[str, Suite]:
+    if path is None:
+        return suites
+    if not any(map(_lacks_questions, suites.values())):
+        raise InputError("--questions is for a handover suite that has none of its own: add --suite handover")
+    return _with_questions(suites, read_questions(Path(path)))
+
+
+def _lacks_questions(suite: Suite) -> TypeGuard[HandoverSuite]:
+    return isinstance(suite, HandoverSuite) and suite.questions is None
+
+
+def _with_questions(suites: dict[str, Suite], questions: Sequence[Question]) -> dict[str, Suite]:
+    return {name: suite.asking(questions) if _lacks_questions(suite) else suite for name, suite in suites.items()}
 
 
 def _digest(suite: Suite) -> str:

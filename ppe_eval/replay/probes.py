@@ -1,7 +1,7 @@
 """What a suite gives the loop: events with something planted in them, and probes to score on later requests."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +9,7 @@ from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from ppe_eval.base.yaml import Strict
 from ppe_eval.trace.events import Event
@@ -19,6 +19,7 @@ from ppe_eval.trace.session import Trace
 if TYPE_CHECKING:
     from ppe_eval.checks import Check, Outcome
     from ppe_eval.engine.engine import Engine
+    from ppe_eval.replay.corpus import Session
 
 # stale: an old rule, state or value is there without what replaced it. retired: neither of the two is there.
 Found = Literal["verbatim", "reworded", "retired", "one search away", "not found", "stale"]
@@ -56,8 +57,20 @@ class Request:
         return map(self.readings[read], chain(texts, [self.prompt.system]) if self.prompt.system else texts)
 
 
+Sheet = tuple[tuple[str, str], ...]  # questions that a model is asked together, each with its reference answer
+
+
+class Quiz(NamedTuple):
+    """A probe's place among the questions of its request, whose answers a judge grades."""
+
+    sheet: Sheet
+    number: int  # from 0
+
+
 @dataclass(frozen=True, eq=False)
 class Probe:
+    """One thing to look for in one request."""
+
     id: str  # names what is looked for, such as a rule's id. Like `kind` and `labels`, it never quotes a log
     kind: str  # a row of the breakdown by kind: a placement, a sort of fact, `quote` or `name`
     position: int  # scored on the first request after `events[:position]`; `len(events)` is the end
@@ -71,6 +84,7 @@ class Probe:
     tools: tuple[dict[str, Any], ...] = ()  # offered to that model, besides the engine's own
     example: "Outcome | None" = None  # a reply that passes the checks
     checklist: str = ""  # the true open items, for a model that is told to check its work against them
+    quiz: Quiz | None = None  # in place of `question` and `checks`
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,9 @@ class Script:
     probes: Sequence[Probe]
     system: str = ""  # follows the run's prefix
     tools: tuple[dict[str, Any], ...] = ()
+    extra_requests: tuple[int, ...] = ()  # positions at which a request is made though no reply follows
+    # Probes of what a strategy itself put in a request. The set is the callee's own, and new for each strategy.
+    probes_of_request: Callable[[Request, set[Hashable]], list[Probe]] | None = None
 
 
 class Suite(Strict):
@@ -91,12 +108,31 @@ class Suite(Strict):
     description: str = ""
 
     planted: ClassVar[bool] = True  # False if `plant` leaves the events as they are, so `recorded` can be scored
+    follows_actions: ClassVar[bool] = False  # probes are what the recorded agent used: a miss costs a tool call
+    scores_other_words: ClassVar[bool] = True  # False if, without a model, a summary that a model wrote has no score
     tries_recall: ClassVar[bool] = False  # whether a failed probe's question goes to the retriever
     needs_model: ClassVar[bool] = False
 
     def with_files(self, folder: Path) -> Self:
         """The suite with the content of any files that it names, relative to `folder`. Called once, on loading."""
         return self
+
+    def reads(self, source: str) -> bool:
+        """Whether the suite could have probes for this log."""
+        return not self.has_own_traces
+
+    def check_sessions(self, sessions: "Sequence[Session]") -> list[str]:
+        """Raise if the suite cannot run on these, or else give any notes for the results."""
+        return []
+
+    def for_session(self, session: "Session") -> Self:
+        """The suite with only what concerns this session."""
+        return self
+
+    def knows_what_harness_kept(self, script: Script, trace: Trace) -> bool:
+        """Whether `recorded` can be scored. The real harness saw nothing planted, and may hide its summaries."""
+        last = max((position for position, event in enumerate(script.events) if event.role == "assistant"), default=0)
+        return not self.planted and not any(one.summary is None and 0 < one.index <= last for one in trace.compactions)
 
     @property
     def has_own_traces(self) -> bool:

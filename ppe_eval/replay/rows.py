@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 from typing_extensions import TypedDict
 
 from ppe_eval.cost import StepCost
+from ppe_eval.replay.suites.handover import Question
 from ppe_eval.results.run import Failure, Series, SessionInfo, Skipped
 from ppe_eval.trace.prompt import Layer, Prompt
 
@@ -89,7 +90,8 @@ class Row:
     suite: str
     strategy: str
     budget: int
-    unknown: bool = False  # `recorded` cannot know what the harness kept, so nothing is counted
+    unknown: bool = False  # what the request held cannot be known or scored, so nothing is counted
+    pending: bool = False  # a model's reply waits to be given, so the row is not whole
     outgrew: bool = False  # whether the whole history is larger than the budget
     totals: Totals = field(default_factory=Totals)
     found: dict[str, int] = field(default_factory=dict)
@@ -117,6 +119,7 @@ class SessionRows:
     info: SessionInfo
     has_prefix: bool = False
     rows: list[Row] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)  # those that a model wrote
     skipped: list[Skipped] = field(default_factory=list)
 
 

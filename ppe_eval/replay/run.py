@@ -18,7 +18,7 @@ from ppe_eval.base.files import open_atomic
 from ppe_eval.base.redact import redact_all
 from ppe_eval.cost import DEFAULT_PRICE_MODEL, PriceModel
 from ppe_eval.jobs import Display
-from ppe_eval.jobs.folder import PROBES_FILE, STEPS_FILE, Progress, new_run_folder, open_progress
+from ppe_eval.jobs.folder import PROBES_FILE, QUESTIONS_FILE, STEPS_FILE, Progress, new_run_folder, open_progress
 from ppe_eval.jobs.workers import Workers, open_workers
 from ppe_eval.models import Limits
 from ppe_eval.replay import guards
@@ -57,10 +57,11 @@ def replay_sessions(
     prices: str | PriceModel = DEFAULT_PRICE_MODEL,
     seed: int = 0,
     jobs: int | None = 1,
+    questions: str | Path | None = None,
 ) -> Iterator[Row]:
     """A row for each trace, suite, budget and strategy, in that order, scored in context as `run` scores them.
 
-    `prefix` is as for `--prefix`. A trace that cannot fit a budget has no rows at it. Nothing is written.
+    `prefix` and `questions` are as the options. A trace has no rows at a budget that it cannot fit.
     """
     settings = Settings(
         suites=[suite for suite in suites if isinstance(suite, str)],
@@ -71,6 +72,7 @@ def replay_sessions(
         prefix=str(prefix) if prefix else None,
         price_model=prices if isinstance(prices, str) else prices.name,
         seed=seed,
+        questions=str(questions) if questions else None,
         no_text=True,
     )
     plan = make_plan(settings, [suite for suite in suites if isinstance(suite, Suite)])
@@ -110,6 +112,7 @@ class Run:
             raise InputError("--model and --writer run in one process, under one spend cap: leave out --scheduler")
         self._sources = find_sources(settings.traces)
         self._plan = make_plan(settings)
+        self._notes: list[str] = []
         self._baseline = read_results(RunResults, options.baseline) if options.baseline else None
 
     def dry_run(self) -> "DryRun":
@@ -132,7 +135,7 @@ class Run:
                 for sentence in self._rehearse(corpus, need_key=True).sentences:
                     self._display.say(sentence)
                 models = stack.enter_context(RunModels(self._plan.settings, options.limits))
-                workers = models.workers
+                workers = models.workers(self._plan.writes_questions)
             folder, run_id = options.out or new_run_folder(), self._plan.run_id(corpus)
             progress = stack.enter_context(open_progress(folder, run_id))
             stack.enter_context(self._saying_how_to_resume(progress, folder))
@@ -143,10 +146,15 @@ class Run:
                 progress.save(number, *batch)
                 import_module("scipy.optimize")  # the statistics need it, and it loads while the workers are busy
 
+            if models:
+                models.account.raise_if_pending()
             results = self._results(corpus, progress, run_id)
             if models:
                 results.model_usage, results.model_cost_usd = models.usage, models.cost_usd
                 results.notes += models.notes
+            if self._plan.writes_questions and not results.settings.no_text:
+                _write_questions(progress, folder)
+                self._display.say(f"To ask the same questions again, pass --questions {folder / QUESTIONS_FILE}")
             _write_files(results, progress, folder)
             write_reports(results, folder)
         return results, folder
@@ -154,8 +162,14 @@ class Run:
     def _read_corpus(self, workers: Workers) -> Corpus:
         corpus = Corpus()
         if not all(suite.has_own_traces for suite in self._plan.suites.values()):
-            logs = workers.map(read_log, self._sources)
-            corpus = survey(self._display.track(logs, len(self._sources), "Reading logs"))
+            suites = self._plan.suites.values()
+            wanted = [log for log in self._sources if any(suite.reads(log[1]) for suite in suites)]
+            logs = workers.map(read_log, wanted)
+            if not wanted:  # the suites say why
+                for suite in suites:
+                    suite.check_sessions([])
+            corpus = survey(self._display.track(logs, len(wanted), "Reading logs"))
+            self._notes = [note for suite in suites for note in suite.check_sessions(corpus.sessions)]
             for line in redact_all(corpus.report.lines()):
                 self._display.say(line)
             self._plan = replace(self._plan, charted=corpus.charted())
@@ -193,6 +207,7 @@ class Run:
             for session in _SESSION_ROWS.validate_json(record):
                 board.add(session)
         results = board.results(run_id)
+        results.notes += self._notes
         results.guards = guards.judge(results, board, corpus, self._options.fail_under, self._baseline)
         return results
 
@@ -203,16 +218,21 @@ class _ReplayedBatch(NamedTuple):
     sessions: bytes  # their SessionRows, as JSON
     probes: bytes  # these two are gzipped JSON Lines
     steps: bytes
-    is_final: bool  # False if a model call ended in an error, which a resumed run tries again
+    is_final: bool  # False if a model call is pending or ended in an error: a resumed run tries it again
 
 
 def _replay_batch(plan: Plan, models: Models | None, batch: Sequence[Session]) -> _ReplayedBatch:
-    sessions, probes, steps = [], [], []
+    sessions, probes, steps, is_final = [], [], [], True
     with _rare_collections():
         for session, trace in read_batch(batch):
             parts = stretches(models.begin(trace) if models else trace)
             done = SessionRows(info_of(session, trace, parts), has_prefix=bool(plan.prefix.of(trace)))
-            for row in replay_session(plan, session, parts, models):
+            own_plan = plan
+            if models and plan.writes_questions and parts and not session.made:
+                questions = models.write_questions(session, parts)
+                done.questions, is_final = questions or [], is_final and questions is not None
+                own_plan = plan.asking(done.questions)
+            for row in replay_session(own_plan, session, parts, models):
                 if isinstance(row, Skipped):
                     done.skipped.append(row)
                     continue
@@ -220,15 +240,22 @@ def _replay_batch(plan: Plan, models: Models | None, batch: Sequence[Session]) -
                 probes.append(_gzipped(names | {"budget": row.budget}, row.probes))
                 steps.append(_gzipped(names | {"budget": row.budget}, row.steps))
                 done.rows.append(replace(row, probes=[], steps=[]))
+                is_final &= not (row.totals.errors or row.pending)
             sessions.append(done)
-    has_errors = any(row.totals.errors for session in sessions for row in session.rows)
-    return _ReplayedBatch(_SESSION_ROWS.dump_json(sessions), b"".join(probes), b"".join(steps), not has_errors)
+    return _ReplayedBatch(_SESSION_ROWS.dump_json(sessions), b"".join(probes), b"".join(steps), is_final)
 
 
 def _gzipped(names: Mapping[str, object], rows: Iterable[Mapping[str, object]]) -> bytes:
     """JSON Lines, each of which opens with `names`."""
     lines = b"".join([to_json({**names, **row}) + b"\n" for row in rows])
     return gzip.compress(lines, compresslevel=3, mtime=0) if lines else b""
+
+
+def _write_questions(progress: Progress, folder: Path) -> None:
+    with open_atomic(folder / QUESTIONS_FILE) as file:
+        for record in progress.records():
+            for session in _SESSION_ROWS.validate_json(record):
+                file.writelines(to_json(question) + b"\n" for question in session.questions)
 
 
 def _write_files(results: RunResults, progress: Progress, folder: Path) -> None:

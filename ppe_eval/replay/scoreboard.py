@@ -127,14 +127,16 @@ class Scoreboard:
     def _smallest_budgets(self, cells: dict[tuple[str, int, str], Cell]) -> Iterator[SmallestBudget]:
         settings = self._plan.settings
         for suite, spec in product(self._plan.suites.values(), settings.strategies):
-            rates = {budget: cells[suite.name, budget, spec].rate for budget in settings.budgets}
-            enough = [budget for budget, rate in rates.items() if rate is not None and rate >= settings.target]
+            weakest = {budget: cells[suite.name, budget, spec].weakest_kind for budget in settings.budgets}
+            enough = [budget for budget, kind in weakest.items() if kind and kind.rate >= settings.target]
             yield SmallestBudget(suite=suite.name, strategy=spec, budget=min(enough, default=None))
 
     def _notes(self) -> Iterator[str]:
         settings, sums = self._plan.settings, self.sums.values()
         if not settings.model:
             yield "In context means that the text was in the request, not that a model would find or obey it."
+        if any(suite.kind == "handover" for suite in self._plan.suites.values()):
+            yield self._handover_note()
         if self._synthetic_suites:
             yield "Synthetic sessions make this a demo. For figures to act on, pass your own logs with --traces."
         if not self._any_outgrew:
@@ -157,6 +159,18 @@ class Scoreboard:
         if any(map(has_many_errors, sums)):
             yield "Over a tenth of some cells' probes ended in errors, so comparisons with them are inconclusive."
         yield "A replay follows the recorded actions, so it does not show whether a task would have succeeded."
+
+    def _handover_note(self) -> str:
+        settings = self._plan.settings
+        if settings.model:
+            return (
+                f"Hand-over answers are model-labelled: {settings.judge or settings.model} graded them without seeing "
+                "the strategy, and only a full answer passes. `recorded` covers only the cuts after a real summary."
+            )
+        return (
+            "In handover, evidence in context is a lower bound: a model can often answer without those exact words. "
+            "A summary in other words cannot be scored, so `recorded` and what a --writer wrote are unknown."
+        )
 
 
 def _redact_names(sessions: list[SessionInfo]) -> None:

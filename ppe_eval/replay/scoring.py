@@ -1,8 +1,8 @@
 """Scores the probes of each step, and counts them into a row."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Hashable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -45,6 +45,8 @@ class Scorer:
         self._engine = engine
         self._examiner = examiner
         self._edits = engine.context.tally
+        self._probes_of_request = stage.script.probes_of_request if engine.context.strategy.bounded else None
+        self._checked: set[Hashable] = set()
         self._previous: Request | None = None
         # Between two rounds a request only grows, so the last one before each round holds all that the others did.
         self._before_rounds: list[tuple[int, Request]] = []
@@ -53,21 +55,24 @@ class Scorer:
         if self._previous and self._edits.rounds > len(self._before_rounds):
             self._before_rounds.append((step - 1, self._previous))
         self._previous = request
-        if not (probes := self._stage.probes.get(step)):
+        probes = self._stage.probes.get(step, [])
+        if self._probes_of_request:
+            probes = probes + self._probes_of_request(request, self._checked)
+        if not probes:
             return []
         live = Request(request.prompt, self._engine, request.readings, request.position)
         if self._examiner is None:
             return [self._score(probe, step, live) for probe in probes]
-        scores = [self._score(probe, step, live) for probe in probes if probe.checks]
+        scores = [self._score(probe, step, live) for probe in probes if probe.checks or probe.quiz]
         for scored in scores:
             scored.answers = self._examiner.ask(self._engine, scored.probe)
         return scores
 
     def tokens_to_refetch(self, scores: list[Scored]) -> int:
         """The size of the events that the agent would have had to fetch again."""
-        if self._suite.planted:
+        if not self._suite.follows_actions:
             return 0
-        sources = {scored.probe.source for scored in scores if scored.lost_at is not None}
+        sources = {scored.probe.source for scored in scores if scored.lost_at is not None and not scored.probe.apart}
         return sum(self._stage.script.events[source].tokens for source in sources if source is not None)
 
     def _score(self, probe: Probe, step: int, request: Request) -> Scored:
@@ -97,6 +102,8 @@ class Scorer:
 
 def count_probes(row: Row, scores: list[Scored], show_command: str, with_text: bool) -> None:
     """Add the probes to `row`, waiting for a model's answers if there are any."""
+    if answers := [answer for scored in scores for answer in scored.answers]:
+        wait(answers)  # for all of them, even if the first raises
     counter = _ProbeCounter(row, show_command, with_text)
     for scored in scores:
         if not scored.probe.apart:
@@ -151,7 +158,7 @@ class _ProbeCounter:
         if not passed:
             line["show"] = f"{self._show_command} {scored.lost_at or scored.step}"
             if self._with_text:
-                line["text"] = scored.stage.quotes[probe]
+                line["text"] = scored.stage.quote(probe)
                 line["detail"] = redact(f"{answer.detail}\n{answer.reply}".strip())[:LONGEST_QUOTE] if answer else ""
         return line
 

@@ -1,6 +1,6 @@
 """Replays a session up to one step, exactly as a run does, and describes that step's request."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -12,8 +12,8 @@ from ppe_eval.base.redact import redact
 from ppe_eval.context.protocols import Writer
 from ppe_eval.cost import CostMeter
 from ppe_eval.replay.corpus import damage_of, locate, session_of, stretches
-from ppe_eval.replay.plan import read_prefix
-from ppe_eval.replay.probes import PASSING, Request, Script, Suite
+from ppe_eval.replay.plan import read_prefix, with_questions_file
+from ppe_eval.replay.probes import PASSING, Probe, Request, Script, Suite
 from ppe_eval.replay.rows import total_usd
 from ppe_eval.replay.stage import Prefix, Stage, stages_of
 from ppe_eval.replay.suites import load_suite
@@ -43,13 +43,14 @@ class Viewer:
         """The last step, if none is named."""
         settings = self.settings
         suite = load_suite(settings.suites[0]) if settings.suites else _Unplanted(kind="", name="")
+        suite = with_questions_file({"": suite}, settings.questions)[""]
         if make_strategy(settings.reference).follows_harness and settings.suites and suite.planted:
             raise InputError(f"{settings.reference} is what the real harness kept, which saw nothing that is planted")
         raw = self._trace(suite)
         trace = raw if raw.synthetic else without_secrets(raw)
         prefix = read_prefix(settings.prefix)
         prefix = Prefix(redact(prefix.system), is_recorded=prefix.is_recorded)
-        staged = stages_of(suite, stretches(trace), prefix, settings.seed, session_of(raw).fingerprint)
+        staged = stages_of(suite, stretches(trace), prefix, settings.seed, session_of(raw, source=settings.traces[0]))
         steps = staged[-1].next_step - 1 if staged else 0
         if not 1 <= (step := step or steps) <= steps:
             raise InputError(f"{settings.traces[0]} has {steps:,} steps to show, so there is no step {step or 1:,}")
@@ -84,8 +85,11 @@ class Viewer:
         settings = self.settings
         engine, meter = stage.engine(settings.reference, settings.budgets[0], writer), CostMeter(settings.price_model)
         before = request = None
+        own_probes, checked = list[Probe](), set[Hashable]()
         for _, position, prompt in islice(stage.play(engine), step - stage.first_step + 1):
             before, request = request, Request(prompt, engine, stage.readings, position)
+            if stage.script.probes_of_request and engine.context.strategy.bounded:
+                own_probes = stage.script.probes_of_request(request, checked)
             side_calls = engine.context.tally.side_calls
             cost = meter.request(prompt, stage.sent_at(position), stage.reply_tokens(position), side_calls)
         assert request
@@ -107,7 +111,7 @@ class Viewer:
             tools=[wire.tool_spec(tool)[0] for tool in prompt.tools],
             messages=[*_system(prompt), *map(_shown, prompt.messages)],
             left=[_shown(message) for message in (before.prompt.messages if before else ()) if message not in kept],
-            probes=list(_probe_states(stage, step, before, request)),
+            probes=list(_probe_states(stage, step, before, request, own_probes)),
             notes=[],
         )
 
@@ -121,9 +125,11 @@ def _one_log(source: str) -> Path:
     return logs[0]
 
 
-def _probe_states(stage: Stage, step: int, before: Request | None, request: Request) -> Iterator[ProbeState]:
+def _probe_states(
+    stage: Stage, step: int, before: Request | None, request: Request, own_probes: list[Probe]
+) -> Iterator[ProbeState]:
     """Those scored at this step, and those scored later that this step lost."""
-    for scored_at, probes in sorted(stage.probes.items()):
+    for scored_at, probes in [(step, own_probes), *sorted(stage.probes.items())]:
         if scored_at < step:
             continue
         for probe in probes:

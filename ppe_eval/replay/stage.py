@@ -9,11 +9,12 @@ from random import Random
 from typing import Any
 
 from ppe_eval.base.errors import PpeError
-from ppe_eval.base.redact import MARK, redact_all
+from ppe_eval.base.redact import MARK, redact, redact_all
 from ppe_eval.context.context import FRAME_TOKENS, Strategy, definition_tokens
 from ppe_eval.context.protocols import Writer
 from ppe_eval.engine.engine import Engine
 from ppe_eval.engine.recall import result_tokens
+from ppe_eval.replay.corpus import Session
 from ppe_eval.replay.probes import Probe, Readings, Script, Suite
 from ppe_eval.store.hits import Hit
 from ppe_eval.strategies import make_strategy
@@ -51,7 +52,8 @@ class Stage:
         self.readings = Readings()
         self._hits: dict[tuple[str, int, int], list[Hit]] = {}
         events = script.events
-        self.positions = [position for position, event in enumerate(events) if event.role == "assistant"]
+        replies = (position for position, event in enumerate(events) if event.role == "assistant")
+        self.positions = sorted({*replies, *script.extra_requests})
         if any(not self.positions or probe.position > self.positions[-1] for probe in script.probes):
             self.positions.append(len(events))
         self.probes: dict[int, list[Probe]] = {}  # by step
@@ -72,11 +74,6 @@ class Stage:
     @property
     def _system(self) -> str:
         return "\n\n".join(filter(None, [self.prefix.system, self.script.system]))
-
-    @property
-    def hides_a_summary(self) -> bool:
-        """Whether the harness compacted, and its log does not say to what."""
-        return any(one.summary is None and 0 < one.index <= self.positions[-1] for one in self.trace.compactions)
 
     def age(self, probe: Probe) -> int:
         """The tokens of history between a probe's source and the probe."""
@@ -132,20 +129,24 @@ class Stage:
         return self.script.events[position - 1].at if position else None
 
     def reply_tokens(self, position: int) -> int:
-        return self.script.events[position].tokens if position < len(self.script.events) else 0
+        return sum(event.tokens for event in self.script.events[position : position + 1] if event.role == "assistant")
+
+    def quote(self, probe: Probe) -> str:
+        """A probe's text, safe to write down."""
+        return self._quotes.get(probe) or redact(probe.text)[:LONGEST_QUOTE]
 
     @cached_property
-    def quotes(self) -> dict[Probe, str]:
-        """Each probe's text, safe to write down."""
+    def _quotes(self) -> dict[Probe, str]:
         texts = [probe.text for probe in self.script.probes]
         if not self.trace.synthetic:
             texts = _without_secrets(texts, [event.plain_text for event in self.script.events])
         return {probe: text[:LONGEST_QUOTE] for probe, text in zip(self.script.probes, texts, strict=True)}
 
 
-def stages_of(suite: Suite, parts: Sequence[Trace], prefix: Prefix, seed: int, fingerprint: str) -> list[Stage]:
+def stages_of(suite: Suite, parts: Sequence[Trace], prefix: Prefix, seed: int, session: Session) -> list[Stage]:
     """A session's stages under a suite. They depend on its content and the seed, and on nothing else."""
-    random, stages = Random(f"{seed} {suite.name} {fingerprint}"), list[Stage]()
+    random, stages = Random(f"{seed} {suite.name} {session.fingerprint}"), list[Stage]()
+    suite = suite.for_session(session)
     for part in parts:
         for script in suite.plant(part, random):
             stages.append(Stage(script, part, prefix.of(part), stages[-1].next_step if stages else 1))

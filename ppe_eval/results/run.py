@@ -34,6 +34,8 @@ class Settings(BaseModel):
     prefix: str | None = None  # None is "history only"
     price_model: str
     model: str | None = None
+    judge: str | None = None  # writes and grades hand-over questions; None is `model`
+    questions: str | None = None  # the file of hand-over questions
     writer: str | None = None  # None is the stand-in writer
     base_url: str | None = None
     trials: int = 1  # model calls for each probe
@@ -83,6 +85,15 @@ class Slice(BaseModel):
     recallable: int = 0
     apart: bool = False  # not in the cell's totals
     steps_missing: Share | None = None  # by kind, in next-action: the share of all steps that lack at least one
+
+
+class Misleading(BaseModel):
+    """Passages of files that a strategy brought back, and that the session's next real read could check."""
+
+    checked: int = 0
+    contradicted: int = 0
+    share: Share | None = None  # None where nothing was checked
+    interval: Interval | None = None
 
 
 class Costs(BaseModel):
@@ -151,8 +162,15 @@ class Cell(Score):
     by: dict[str, list[Slice]] = {}  # `kind`, `age`, `round`, then the suite's own labels; slices are in order
     without_each_repository: Interval | None = None  # the lowest and highest rate; None under two repositories
     session_scores: list[tuple[int, int] | None] = []  # (passed, probes) for each of RunResults.sessions
+    session_scores_by_kind: dict[str, list[tuple[int, int] | None]] = {}
+    misleading: Misleading | None = None  # in next-action
     failures: list[Failure] = []
     series: Series | None = None  # of the same session in every cell of a suite and budget
+
+    @property
+    def weakest_kind(self) -> Slice | None:
+        """The kind of probe with the lowest score, of those that count in the totals."""
+        return min((one for one in self.by.get("kind", ()) if not one.apart), key=lambda one: one.rate, default=None)
 
     def per_session(self, total: float | None) -> float | None:
         """One of `costs`, for the mean session."""
@@ -203,7 +221,7 @@ class Headline(BaseModel):
 class SmallestBudget(BaseModel):
     suite: str
     strategy: str
-    budget: int | None  # the smallest one tried at which the rate reaches Settings.target
+    budget: int | None  # the smallest one tried at which every kind of probe reaches Settings.target
 
 
 class SessionInfo(BaseModel):
@@ -270,6 +288,9 @@ class RunResults(BaseModel):
         settings = bare.settings
         for path in settings.traces:
             bare.command = bare.command.replace(f"--traces {quote(path)} ", "--traces LOGS ")
+        if settings.questions:
+            bare.command = bare.command.replace(f"--questions {quote(settings.questions)}", "--questions QUESTIONS")
+            settings.questions = "QUESTIONS"
         settings.no_text, settings.traces = True, ["LOGS"] * len(settings.traces)
         for cell in bare.cells:
             if cell.series:

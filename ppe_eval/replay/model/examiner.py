@@ -1,15 +1,19 @@
 """Asks a model each probe's question, on threads while the replay goes on, and grades its replies."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
 from threading import Lock, local
+from typing import Any
 
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.checks import Check, Outcome, run_checks
 from ppe_eval.engine.engine import Engine
 from ppe_eval.models import Client
+from ppe_eval.replay.model.quiz import Quizmaster
 from ppe_eval.replay.probes import PASSING, Answer, Probe, Request
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
@@ -38,11 +42,12 @@ class _Step(local):
 
     def __init__(self) -> None:
         self.prompt: Prompt | None = None
-        self.asked: dict[Hashable, list[Future[Responses]]] = {}
+        self.asked: dict[Hashable, list[Future[Any]]] = {}
 
 
 class ModelExaminer:
-    def __init__(self, client: Client, trials: int) -> None:
+    def __init__(self, client: Client, quizmaster: Quizmaster, trials: int) -> None:
+        self._quizmaster = quizmaster
         self.client = client
         self.trials = trials
         self.probes = 0
@@ -55,13 +60,17 @@ class ModelExaminer:
         step = self._latest
         if engine.prompt() is not step.prompt:
             step.prompt, step.asked = engine.prompt(), {}
+        submit, trials = self.client.account.submit, range(self.trials)
+        if quiz := probe.quiz:
+            if quiz.sheet not in step.asked:
+                examine = partial(self._quizmaster.examine, engine.prompt(), quiz.sheet)
+                step.asked[quiz.sheet] = [submit(examine, trial) for trial in trials]
+            return [self._graded(asked, itemgetter(quiz.number)) for asked in step.asked[quiz.sheet]]
         key = (probe.question, probe.checklist, _wants_call(probe), id(probe.tools))
         if key not in step.asked:
-            submit = self.client.account.submit
-            trials = range(self.trials)
             step.asked[key] = [submit(self._converse, engine.fork(probe.tools), probe, trial) for trial in trials]
-        conditions = [NO_CHECK, *follow_ups(probe)]
-        return [self._graded(asked, probe, condition) for asked in step.asked[key] for condition in conditions]
+        graders = [partial(grade, probe, condition) for condition in (NO_CHECK, *follow_ups(probe))]
+        return [self._graded(asked, grader) for asked in step.asked[key] for grader in graders]
 
     def _converse(self, engine: Engine, probe: Probe, trial: int) -> Responses:
         """One draft, then each way of checking it, from the same point."""
@@ -73,12 +82,12 @@ class ModelExaminer:
             responses[condition] = draft if draft.error else conversation.ask(engine.fork(), same_turn)
         return responses
 
-    def _graded(self, asked: Future[Responses], probe: Probe, condition: str) -> Future[Answer]:
+    def _graded(self, asked: Future[Any], grader: Callable[[Any], Answer]) -> Future[Answer]:
         graded: Future[Answer] = Future()
 
         def finish(_: object) -> None:
             try:
-                answer = grade(probe, condition, asked.result())
+                answer = grader(asked.result())
             except BaseException as error:
                 graded.set_exception(error)
                 return

@@ -10,9 +10,12 @@ from ppe_eval.context.protocols import SummaryJob, Writer
 from ppe_eval.context.writers.extractive import ExtractiveWriter
 from ppe_eval.context.writers.model import ModelWriter, SummaryError
 from ppe_eval.jobs.workers import Workers
-from ppe_eval.models import Account, Client, Limits, connect
+from ppe_eval.models import Account, Client, Limits, Pending, connect
 from ppe_eval.models.dry import DryClient, Estimate
+from ppe_eval.replay.corpus import Session, Stretch
 from ppe_eval.replay.model.examiner import ModelExaminer
+from ppe_eval.replay.model.quiz import BadReply, Quizmaster, RehearsingQuizmaster
+from ppe_eval.replay.suites.handover import Question
 from ppe_eval.results.run import Settings
 from ppe_eval.stats import ALPHA, detectable_effect
 from ppe_eval.trace.secrets import without_secrets
@@ -22,20 +25,40 @@ _ADVICE = {"cut off": " (raise --max-output)", "timed out": " (raise --timeout, 
 
 
 class RunModels:
+    _quizmaster_type = Quizmaster
+
     def __init__(self, settings: Settings, limits: Limits) -> None:
         self.settings = settings
         self.account = Account(limits)
-        self.examiner = ModelExaminer(self._connect(settings.model), settings.trials) if settings.model else None
+        self.examiner: ModelExaminer | None = None
+        if settings.model:
+            subject = self._connect(settings.model)
+            judge = self._connect(settings.judge) if settings.judge else subject
+            self._quizmaster = self._quizmaster_type(subject, judge)
+            self.examiner = ModelExaminer(subject, self._quizmaster, settings.trials)
+        self._drafts: list[tuple[int, int]] = []  # for each session: the questions kept, and those dropped
+        self._draft_errors: list[str] = []
         self._writer = ModelWriter(self._connect(settings.writer)) if settings.writer else None
 
     @property
     def writer(self) -> Writer | None:
         return self._writer
 
-    @property
-    def workers(self) -> Workers:
-        """A session waits for each of its summaries, so with a writer several sessions are replayed at once."""
-        return Workers(self.account, self.account.limits.concurrency if self._writer else 1)
+    def workers(self, writes_questions: bool) -> Workers:
+        """A session waits for its questions and summaries, so where there are any, several are replayed at once."""
+        return Workers(self.account, self.account.limits.concurrency if self._writer or writes_questions else 1)
+
+    def write_questions(self, session: Session, parts: list[Stretch]) -> list[Question] | None:
+        """None if the reply is pending, or an error."""
+        try:
+            questions, dropped = self._quizmaster.write_questions(session, parts)
+        except Pending:
+            return None
+        except BadReply as error:
+            self._draft_errors.append(str(error))
+            return None
+        self._drafts.append((len(questions), dropped))
+        return questions
 
     def _connect(self, name: str, need_key: bool = True) -> Client:
         return connect(name, self.settings.base_url, self.account, need_key=need_key)
@@ -57,6 +80,12 @@ class RunModels:
         notes = []
         if self.examiner and (errors := self.examiner.errors):
             notes.append(f"Errors, counted as neither passes nor failures: {_causes(errors)}.")
+        if dropped := sum(dropped for _, dropped in self._drafts):
+            written = dropped + sum(kept for kept, _ in self._drafts)
+            notes.append(f"{dropped:,} of the {written:,} questions written lacked their evidence, and were dropped.")
+        if self._draft_errors:
+            count = f"{len(self._draft_errors):,} of the sessions"
+            notes.append(f"No questions were written for {count}: {_causes(Counter(self._draft_errors))}.")
         outcomes = self._writer.outcomes if self._writer else Counter()
         if failed := Counter({error: count for error, count in outcomes.items() if error}):
             count = f"{failed.total():,} of the writer's {outcomes.total():,} summaries failed"
@@ -90,6 +119,8 @@ class DryRun(BaseModel):
 class Rehearsal(RunModels):
     """Stands in for the models and sends nothing, to count what the real run will send, and its price."""
 
+    _quizmaster_type = RehearsingQuizmaster
+
     def __init__(self, settings: Settings, limits: Limits, need_key: bool = True) -> None:
         self._need_key = need_key
         self._clients: list[DryClient] = []
@@ -117,7 +148,7 @@ class Rehearsal(RunModels):
         effect = detectable_effect([0.0] * sessions, ALPHA / 2 / rivals)
         sentences = [estimate.sentence for estimate in estimates]
         sentences += [self._limit_sentence(estimates), _effect_sentence(sessions, effect)]
-        if self.examiner:
+        if self.examiner and set(self.settings.suites) != {"handover"}:
             sentences.insert(-2, "Each recall or tool search that the model asks for adds a call.")
         return DryRun(
             calls=sum(estimate.calls for estimate in estimates),

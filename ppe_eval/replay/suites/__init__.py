@@ -14,16 +14,19 @@ KINDS = {
     "checklist": "ppe_eval.replay.suites.checklist:ChecklistSuite",
     "recall": "ppe_eval.replay.suites.recall:RecallSuite",
     "next-action": "ppe_eval.replay.suites.next_action:NextActionSuite",
+    "handover": "ppe_eval.replay.suites.handover:HandoverSuite",
     "tools": "ppe_eval.replay.suites.tools:ToolsSuite",
     "rot": "ppe_eval.replay.suites.rot:RotSuite",
 }
+# The same kinds in other words, to which nothing was fitted. They are not part of `all`.
+BUILT_IN = (*KINDS, "checklist-held-out", "recall-held-out")
 
 
 def load_suite(name: str) -> Suite:
     """Load a built-in suite by its name, or any suite by its path."""
-    path = bundled("suites") / f"{name}.yaml" if name in KINDS else Path(name)
+    path = bundled("suites") / f"{name}.yaml" if name in BUILT_IN else Path(name)
     if not path.is_file():
-        raise InputError(f"no suite {name!r}: give a YAML file, `all`, or one of {', '.join(KINDS)}")
+        raise InputError(f"no suite {name!r}: give a YAML file, `all`, or one of {', '.join(BUILT_IN)}")
     document = read_yaml(path)
     kind = document.get("kind") if isinstance(document, dict) else None
     if document is not None and not (isinstance(kind, str) and kind in KINDS):

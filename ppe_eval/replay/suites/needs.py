@@ -17,7 +17,7 @@ SHORTEST_RUN = 20  # letters and digits: `}` or `return nil` could have come fro
 SHORTEST_NAME = 6
 LONGEST_NAME = 300
 
-_OLD_TEXT_KEYS = {"old_string", "oldString", "old_str", "oldText", "old_text", "search"}
+OLD_TEXT_KEYS = {"old_string", "oldString", "old_str", "oldText", "old_text", "search"}
 # Their values come from a tool's definition or from the harness, not from the history.
 _SETTING_KEYS = {"output_mode", "status", "subagent_type", "sandbox_permissions", "workdir", "cwd", "action", "mode"}
 _HARNESS_NAMES = {"dev/null", "apply_patch", "exec_command", "write_stdin", "update_plan", "in_progress", "session_id"}
@@ -40,28 +40,28 @@ _FILE = re.compile(
 
 def bare_lines(text: str) -> list[str]:
     """The lines that are not blank, without their margins."""
-    return list(filter(None, map(str.strip, _MARGIN.sub("", _unescaped(text)).split("\n"))))
+    return list(filter(None, map(str.strip, _MARGIN.sub("", unescaped(text)).split("\n"))))
 
 
 def runs_in(lines: list[str]) -> Iterator[Lines]:
     """Every run of neighbouring lines that a quote could be checked by."""
     for length in range(1, RUN_LINES + 1):
-        yield from _runs(lines, length)
+        yield from runs_of(lines, length)
 
 
 def quotes_needed(call: ToolCall) -> Iterator[list[Lines]]:
     """For each text that the call must repeat exactly, the runs of lines to look for."""
-    old_texts = [text for key, text in _arguments(call.arguments) if key in _OLD_TEXT_KEYS]
+    old_texts = [text for key, text in arguments_of(call.arguments) if key in OLD_TEXT_KEYS]
     for text in old_texts or _patch_contexts(call.plain_text):
         lines = bare_lines(text)
-        runs = _runs(lines, min(len(lines), RUN_LINES)) if lines else ()
-        yield [run for run in dict.fromkeys(runs) if _is_distinctive(run)]
+        runs = runs_of(lines, min(len(lines), RUN_LINES)) if lines else ()
+        yield [run for run in dict.fromkeys(runs) if is_distinctive(run)]
 
 
 def names_needed(call: ToolCall, cwd: str | None) -> Iterator[str]:
     """The paths, symbols and ids in a call. A path counts by its last two parts below the working folder."""
-    values = (text for key, text in _arguments(call.arguments) if key not in _SETTING_KEYS)
-    text = _with_slashes(_unescaped("\n".join(values)))
+    values = (text for key, text in arguments_of(call.arguments) if key not in _SETTING_KEYS)
+    text = _with_slashes(unescaped("\n".join(values)))
     if folder := _with_slashes(cwd or "").rstrip("/"):
         text = re.sub(rf"{re.escape(folder)}(?![\w.-])", ".", text)
     for word in dict.fromkeys(_WORD.findall(text)):
@@ -71,31 +71,31 @@ def names_needed(call: ToolCall, cwd: str | None) -> Iterator[str]:
 
 def names_in(text: str) -> set[str]:
     """All that could be a needed name in `text`."""
-    words = set(_WORD.findall(_with_slashes(_unescaped(text))))
+    words = set(_WORD.findall(_with_slashes(unescaped(text))))
     return set().union(*(_forms_of(word) for word in words if SHORTEST_NAME <= len(word) <= LONGEST_NAME))
 
 
-def _runs(lines: list[str], length: int) -> Iterator[Lines]:
+def runs_of(lines: list[str], length: int) -> Iterator[Lines]:
     return zip(*(lines[start:] for start in range(length)), strict=False)
 
 
-def _is_distinctive(run: Lines) -> bool:
+def is_distinctive(run: Lines) -> bool:
     """Long enough, and not a lone name, which a bare list of names would hold."""
     return sum(map(str.isalnum, "".join(run))) >= SHORTEST_RUN and not all(map(_WORD.fullmatch, run))
 
 
-def _arguments(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+def arguments_of(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield key, value
     elif isinstance(value, dict):
         for name, item in value.items():
-            yield from _arguments(item, name)
+            yield from arguments_of(item, name)
     elif isinstance(value, list):
         for item in value:
-            yield from _arguments(item, key)
+            yield from arguments_of(item, key)
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     """A patch inside a script's string literal has its line ends escaped."""
     if _PATCH_START + "\\n" not in text:
         return text
@@ -118,7 +118,7 @@ def _patch_contexts(text: str) -> Iterator[str]:
     updating = False
     if _PATCH_START not in text:
         return
-    for line in _unescaped(text).split("\n"):
+    for line in unescaped(text).split("\n"):
         if line.startswith(("*** ", "@@")):
             yield "\n".join(hunk)
             hunk = []

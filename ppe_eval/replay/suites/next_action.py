@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
 from ppe_eval.replay.suites.needs import Lines, bare_lines, names_in, names_needed, quotes_needed, runs_in
+from ppe_eval.replay.suites.reloads import ReloadChecker
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Trace
 
@@ -16,9 +17,11 @@ Reader = Callable[[str], frozenset[Need]]
 
 class NextActionSuite(Suite):
     planted: ClassVar[bool] = False
+    follows_actions: ClassVar[bool] = True
 
     def plant(self, trace: Trace, random: Random) -> Iterator[Script]:
-        yield Script(trace.events, list(_probes(trace.events, trace.cwd)))
+        reloads = ReloadChecker(trace.events, trace.cwd)
+        yield Script(trace.events, list(_probes(trace.events, trace.cwd)), probes_of_request=reloads.probes)
 
 
 def _probes(events: Sequence[Event], cwd: str | None) -> Iterator[Probe]:

@@ -19,12 +19,16 @@ STYLES = {"better": "green", "pass": "green", "worse": "red", "fail": "red", "in
 SHORT_TITLES = {
     "Long sessions only": "Long\nonly",
     "One recall away": "Recall\naway",
+    "Misleading": "Mis-\nleading",
+    "At the cut": "At the\ncut",
     "Agent": "Agent\ncost",
     "Writer": "Writer\ncost",
 }
 MEANINGS = {
     "All\npassed": "All passed: sessions with no failed probe.",
     "Long sessions only": "Long only: the score on the sessions that outgrew the budget.",
+    "Misleading": "Misleading: of the file passages brought back, those that the next real read contradicts.",
+    "At the cut": "At the cut: without the later steps at which the evidence is looked for again.",
     "One recall away": "Recall away: missed, but one recall call would find it.",
 }
 

@@ -45,9 +45,9 @@ class Section:
 
     @property
     def breakdowns(self) -> list[str]:
-        """Those whose slices are shares. `failure` holds counts."""
-        names = (name for cell in self.cells for name, parts in cell.by.items() if parts and name != "failure")
-        return list(dict.fromkeys(names))
+        """Those whose slices are shares. `failure` and `grade` hold counts."""
+        names = (name for cell in self.cells for name, parts in cell.by.items() if parts)
+        return [name for name in dict.fromkeys(names) if name not in ("failure", "grade")]
 
     def cell(self, strategy: str | None) -> Cell | None:
         return next((cell for cell in self.cells if cell.strategy == strategy), None)
@@ -132,7 +132,9 @@ def overall_order(parts: list[Section]) -> list[tuple[str, bool]]:
 def evidence(results: RunResults) -> str:
     if results.evidence == "model":
         spent = "" if results.model_cost_usd is None else f" Its calls cost {usd(results.model_cost_usd)}."
-        return f"{results.settings.model} was asked, and a program graded each reply.{spent}"
+        is_judged = any("grade" in cell.by for cell in results.cells)
+        grading = "hand-over answers were graded by a model" if is_judged else "a program graded each reply"
+        return f"{results.settings.model} was asked, and {grading}.{spent}"
     return "No model was asked, so a score is a ceiling on what one could use."
 
 

@@ -40,6 +40,10 @@ def recallable(cell: Cell) -> str:
     return "–" if cell.recallable is None or not cell.probes else f"+{percent(cell.recallable / cell.probes)}"
 
 
+def misleading(cell: Cell) -> str:
+    return percent(cell.misleading.share) if cell.misleading and cell.misleading.checked else "–"
+
+
 def cost_columns(section: Section) -> list[Column]:
     """Each for the mean session. Fetching again has a column only where the suite can estimate it."""
     columns: list[Column] = [
@@ -57,7 +61,19 @@ def extra_columns(section: Section) -> list[Column]:
     def kind(key: str) -> Column:
         return f"{key.capitalize()}s", lambda cell: percent(getattr(slices(cell, "kind").get(key), "rate", None))
 
-    columns = [kind(key) for key in section.keys("kind") if section.kind == "next-action"]
+    def graded(grade: str) -> Column:
+        return grade.capitalize(), lambda cell: f"{getattr(slices(cell, 'grade').get(grade), 'probes', 0):,}"
+
+    def at_the_cut(cell: Cell) -> str:
+        return percent(getattr(slices(cell, "when").get("at the cut"), "rate", None), digits=1)
+
+    columns = [kind(key) for key in ("name", "quote") if section.kind == "next-action" and key in section.keys("kind")]
+    if any(cell.misleading and cell.misleading.checked for cell in section.cells):
+        columns.append(("Misleading", misleading))
+    if "later" in section.keys("when"):
+        columns.append(("At the cut", at_the_cut))
+    if section.keys("grade"):
+        columns += map(graded, ("part", "unknown", "wrong"))
     if any(cell.recallable for cell in section.cells):
         columns.append(("One recall away", recallable))
     if any(cell.errors for cell in section.cells):
