@@ -85,8 +85,16 @@ class Scorer:
         return scored
 
     def _losing_step(self, probe: Probe, arrival: int, first_round: int) -> int:
+        """Most losses come within a few rounds of the source, so the search starts there and widens."""
         earlier = self._before_rounds
-        end = bisect_left(earlier, True, first_round, key=lambda pair: probe.score(pair[1]) not in PASSING)
+
+        def lacks(pair: tuple[int, Request]) -> bool:
+            return probe.score(pair[1]) not in PASSING
+
+        start, width = first_round, 1
+        while start + width <= len(earlier) and not lacks(earlier[start + width - 1]):
+            start, width = start + width, 2 * width
+        end = bisect_left(earlier, True, start, min(start + width - 1, len(earlier)), key=lacks)
         return earlier[end - 1][0] + 1 if end > first_round else arrival
 
     def _is_recallable(self, probe: Probe, request: Request) -> bool:
