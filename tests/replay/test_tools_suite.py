@@ -39,14 +39,14 @@ def write_suite(catalogue, name="tools.jsonl"):
 )
 def test_a_tool_is_resident_one_search_away_or_lost(run, name, content):
     write_logs(1, turns=1)
-    cells = cells_of(run(*strategies("window", "ppe"), "--out", "out", suite=write_suite(content, name), budget="8k"))
+    cells = cells_of(run(*strategies("full", "ppe"), "--out", "out", suite=write_suite(content, name), budget="3k"))
     assert {(row["strategy"], row["probe"]): row["found"] for row in rows_of("out")} == {
-        ("window", "findable"): "verbatim",
-        ("window", "obscure"): "verbatim",
+        ("full", "findable"): "verbatim",
+        ("full", "obscure"): "verbatim",
         ("ppe", "findable"): "one search away",
         ("ppe", "obscure"): "not found",
     }
-    assert cells["ppe"]["resident_tokens"] < cells["window"]["resident_tokens"] / 2
+    assert cells["ppe"]["resident_tokens"] < cells["full"]["resident_tokens"] / 2
 
 
 def test_a_damaged_catalogue_is_refused(cli):
