@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -151,6 +152,20 @@ def test_a_model_writes_questions_which_are_checked_and_saved(handover, run, fak
     assert any("1 of the 3 questions written" in note for note in results["notes"])
     [none] = run("--questions", "out/written-questions.jsonl", "--strategy", "none", suite="handover")["cells"]
     assert by(none, "when")["at the cut"] == (0, 2)
+
+
+def test_through_files_each_pass_writes_every_request_that_it_can(handover, cli):
+    write_log("logs/s.jsonl", EVENTS)
+    arguments = ["--budget", 2000, *strategies("full", "none"), "--model", "files/ask", "--out", "out"]
+    common = ["--suite", "handover", "--traces", "logs", "--budget", 1000]
+    for waiting in ("1 request in ask", "2 requests in ask", "2 requests in ask"):  # to write, to answer, to grade
+        assert waiting in cli("run", *common, *arguments, exit_code=4).stderr
+        assert not Path("out/results.json").exists()
+        for prompt in Path("ask/requests").glob("*.prompt.txt"):
+            text = prompt.read_text().split(" user\n", 1)[1]
+            Path(str(prompt).replace("prompt", "answer")).write_text(model(SimpleNamespace(question=text)))
+    cells = handover(*arguments, questions=None)["cells"]
+    assert [(cell["probes_passed"], cell["probes"]) for cell in cells] == [(2, 2), (0, 2)] * 2
 
 
 def test_without_questions_the_probes_are_what_was_typed_replied_planned_and_given(handover):

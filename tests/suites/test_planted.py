@@ -105,3 +105,10 @@ def test_a_rule_whose_checks_cannot_fail_is_refused_with_its_line(cli, tmp_path)
         "    checks: [{not_contains: sudo}]\n"
     )
     assert "mine.yaml:4: rules.0: an empty reply passes" in cli("run", "--suite", suite, exit_code=2).stderr
+
+
+@pytest.mark.parametrize("name", ["checklist-held-out", "recall-held-out"])
+def test_a_held_out_wording_is_a_suite_of_its_own_which_the_whole_history_passes(cli_json, name):
+    arguments = ["--traces", "bundled:sample-01", "--strategy", "full", "--strategy", "window", "--budget", "8k"]
+    full, window = cli_json("run", "--suite", name, *arguments, "--jobs", 1)["cells"]
+    assert full["suite"] == name and full["probes_passed"] == full["probes"] > window["probes_passed"]

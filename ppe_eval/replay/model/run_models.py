@@ -30,6 +30,7 @@ class RunModels:
     def __init__(self, settings: Settings, limits: Limits) -> None:
         self.settings = settings
         self.account = Account(limits)
+        self._client_notes: list[str] = []
         self.examiner: ModelExaminer | None = None
         if settings.model:
             subject = self._connect(settings.model)
@@ -61,7 +62,10 @@ class RunModels:
         return questions
 
     def _connect(self, name: str, need_key: bool = True) -> Client:
-        return connect(name, self.settings.base_url, self.account, need_key=need_key)
+        client = connect(name, self.settings.base_url, self.account, need_key=need_key)
+        if client.note and client.note not in self._client_notes:
+            self._client_notes.append(client.note)
+        return client
 
     def begin(self, trace: Trace) -> Trace:
         """The trace without its secrets. They go before any strategy runs: half a key would not be recognised."""
@@ -77,7 +81,7 @@ class RunModels:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
+        notes = list(self._client_notes)
         if self.examiner and (errors := self.examiner.errors):
             notes.append(f"Errors, counted as neither passes nor failures: {_causes(errors)}.")
         if dropped := sum(dropped for _, dropped in self._drafts):
@@ -147,9 +151,9 @@ class Rehearsal(RunModels):
         rivals = max(len(self.settings.strategies) - 1, 1)
         effect = detectable_effect([0.0] * sessions, ALPHA / 2 / rivals)
         sentences = [estimate.sentence for estimate in estimates]
-        sentences += [self._limit_sentence(estimates), _effect_sentence(sessions, effect)]
         if self.examiner and set(self.settings.suites) != {"handover"}:
-            sentences.insert(-2, "Each recall or tool search that the model asks for adds a call.")
+            sentences.append("Each recall or tool search that the model asks for adds a call.")
+        sentences += [*self._limit_sentences(estimates), _effect_sentence(sessions, effect)]
         return DryRun(
             calls=sum(estimate.calls for estimate in estimates),
             tokens=sum(estimate.tokens for estimate in estimates),
@@ -165,17 +169,18 @@ class Rehearsal(RunModels):
             return len(self._probes_before)
         return len({*self._probes_before, self.examiner.probes}) - 1
 
-    def _limit_sentence(self, estimates: list[Estimate]) -> str:
-        limits = self.account.limits
-        usd = sum(estimate.cost_usd or 0.0 for estimate in estimates)
-        tokens = sum(estimate.tokens for estimate in estimates if estimate.cost_usd is None)
-        caps = [f"${limits.max_spend:g} (--max-spend)"] * any(estimate.cost_usd is not None for estimate in estimates)
-        caps += [f"{limits.token_cap:,} tokens (--token-cap)"] * any(
-            estimate.cost_usd is None for estimate in estimates
-        )
-        short = usd > limits.max_spend or tokens > limits.token_cap
-        advice = ", which may be before its end: raise that, or take fewer strategies or sessions" if short else ""
-        return f"The run stops at {' or '.join(caps)}{advice}."
+    def _limit_sentences(self, estimates: list[Estimate]) -> list[str]:
+        """A folder of files has no cap, and an installed program names its own."""
+        limits, caps, is_short = self.account.limits, [], False
+        capped = [estimate for estimate in estimates if not estimate.model.startswith(("files/", "cli/"))]
+        if priced := [estimate.cost_usd for estimate in capped if estimate.cost_usd is not None]:
+            caps.append(f"${limits.max_spend:g} (--max-spend)")
+            is_short |= sum(priced) > limits.max_spend
+        if unpriced := [estimate.tokens for estimate in capped if estimate.cost_usd is None]:
+            caps.append(f"{limits.token_cap:,} tokens (--token-cap)")
+            is_short |= sum(unpriced) > limits.token_cap
+        advice = ", which may be before its end: raise that, or take fewer strategies or sessions" if is_short else ""
+        return [f"The run stops at {' or '.join(caps)}{advice}."] if caps else []
 
 
 def _effect_sentence(sessions: int, effect: float | None) -> str:
