@@ -13,6 +13,7 @@ from pydantic import Field
 from ppe_eval.base.yaml import Strict, load_yaml
 from ppe_eval.cost.prices import PRICE_DATE, Rates, listed
 from ppe_eval.trace.events import Usage
+from ppe_eval.trace.session import FAST_MODE
 
 DEFAULT_PRICE_MODEL = "claude-sonnet-5-6"
 OVERRIDES_VARIABLE = "PPE_EVAL_MODELS"
@@ -30,6 +31,7 @@ class PriceModel:
     minimum: int = 1024  # the shortest prefix that is cached, in the model's tokens
     interval: int = 128  # an automatic cache holds prefixes in multiples of this
     token_scale: float = 1.0  # the model's tokens for each o200k token
+    fast_factor: float | None = None  # fast mode's rates over the usual ones, where known
 
     def rates_for(self, prompt_tokens: int) -> Rates | None:
         for rates in reversed(self.rates):
@@ -66,6 +68,7 @@ class _ModelFacts(Strict):
     long_write_factor: float | None = Field(None, gt=0, allow_inf_nan=False)  # times the input rate
     minimum: int | None = Field(None, ge=0)
     interval: int | None = Field(None, gt=0)
+    fast_factor: float | None = Field(None, gt=0, allow_inf_nan=False)
     token_scale: float | None = Field(None, gt=0, le=100)
 
 
@@ -85,6 +88,10 @@ def price(model: str | None, usage: Usage) -> float | None:
 
 @cache
 def _resolve(name: str, overrides: str | None) -> PriceModel:
+    if name.endswith(FAST_MODE):
+        usual = _resolve(name.removesuffix(FAST_MODE), overrides)
+        fast = tuple(tier.times(usual.fast_factor) for tier in usual.rates) if usual.fast_factor else ()
+        return replace(usual, name=name, rates=fast)
     provider, _, bare = name.lower().partition("/") if "/" in name else ("", "", name.lower())
     rates, window = listed(bare, provider.removesuffix("-chat") or None)
     facts: dict[str, Any] = {"rates": rates, "window": window}

@@ -17,6 +17,10 @@ models:
     minimum: 2048
   - match: ["*claude-opus-4-[56]*", "*claude-haiku-4-5*"]
     minimum: 4096
+  - match: ["*claude-opus-4-6*"]
+    fast_factor: 6
+  - match: ["*claude-opus-4-8*", "*claude-opus-5", "*claude-opus-5-20*"]
+    fast_factor: 2
 
   - match: ["gpt-5.[6-9]*", "gpt-[6-9]*"]
     cache: openai

@@ -34,6 +34,10 @@ class Rates:
         write = input if cache_write is None else cache_write
         return cls(input, output, read, write, write if cache_write_long is None else cache_write_long, above)
 
+    def times(self, factor: float) -> "Rates":
+        cached = (self.cache_read * factor, self.cache_write * factor, self.cache_write_long * factor)
+        return Rates(self.input * factor, self.output * factor, *cached, self.above)
+
     def usd(self, plain: int, read: int, written: int, written_long: int, output: int) -> float:
         """`written_long` is the part of `written` with the longer lifetime."""
         writes = (written - written_long) * self.cache_write + written_long * self.cache_write_long

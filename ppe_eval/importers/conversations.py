@@ -6,6 +6,7 @@ from typing import Any
 
 from ppe_eval.importers.damage import Damage
 from ppe_eval.importers.draft import Draft
+from ppe_eval.importers.records import NotALog
 from ppe_eval.importers.values import Record, as_text, decoded, dig, objects, parts_of, string
 
 LIST_KEYS = ("messages", "history", "trajectory", "traj", "conversations", "conversation", "input", "items", "data")
@@ -34,6 +35,11 @@ def is_message(record: Any) -> bool:
         return any(key in record for key in ("content", "text", "value", "tool_calls", "function_call"))
     kind = string(record.get("type")) or ""
     return kind == "reasoning" or kind.endswith(("_call", "_call_output"))
+
+
+def _is_foreign_message(record: Any) -> bool:
+    """Some harnesses log the Responses API's reasoning and calls among messages of their own."""
+    return dig(record, "type") in ("user", "assistant", "user_message", "assistant_message") and "role" not in record
 
 
 def unwrap(record: Any) -> Conversation | None:
@@ -121,6 +127,8 @@ def find_conversations(records: Iterator[Any], damage: Damage) -> Iterator[Conve
             if len(threads) > _OPEN_THREADS:
                 yield threads.pop(0).conversation
     yield from (thread.conversation for thread in threads)
+    if any(map(_is_foreign_message, bare)):
+        raise NotALog("not a log in any known format: its messages have a `type` where a `role` is expected")
     if any(map(is_message, bare)):
         yield Conversation(bare)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.importers.log_format import record_formats
+from ppe_eval.importers.log_format import database_of, record_formats
 from ppe_eval.importers.project import Project
 from ppe_eval.importers.records import event_files
 
@@ -18,7 +18,7 @@ def find_logs(paths: Iterable[Path | str]) -> list[Path]:
     """Each file named, with its sub-agents' logs, and each likely log under a folder. Sorted, and each once."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
-        if not os.path.exists(path):
+        if not (os.path.exists(path) or database_of(path)):
             raise InputError(f"{path}: no such file or folder")
         logs = list(_logs_under(path)) if path.is_dir() else [path, *_subagent_logs(path)]
         if not logs:
@@ -40,13 +40,18 @@ def usual_logs(every_project: bool) -> list[Path]:
 
 
 def size_of(log: Path) -> int:
-    """A log's bytes on disk."""
+    """A log's bytes on disk. For a session in a database, those of the whole database."""
+    if found := database_of(log):
+        return found[1].stat().st_size
     return sum(file.stat().st_size for file in (event_files(log) if log.is_dir() else [log]))
 
 
 def modified_at(log: Path) -> float:
     """When a log last changed, in seconds since the epoch."""
-    return log.stat().st_mtime
+    if not (found := database_of(log)):
+        return log.stat().st_mtime
+    database, file, session = found
+    return (session and database.changed_at(file, session)) or file.stat().st_mtime
 
 
 def _subagent_logs(log: Path) -> list[Path]:
@@ -59,7 +64,7 @@ def _logs_under(top: Path) -> Iterator[Path]:
         folders[:] = [folder for folder in folders if folder not in _NEVER_LOGS]
         if events := set(event_files(folder := Path(name))):
             yield folder
-        files = (folder / name for name in names if _is_log_name(name))
+        files = (folder / name for name in names if _is_log_name(name) or database_of(folder / name))
         yield from (file for file in files if file not in events and file.is_file())
     yield from (Path(error.filename) for error in unreadable)  # so that reading it names the cause
 

@@ -10,7 +10,7 @@ from ppe_eval.importers.damage import Damage
 from ppe_eval.importers.limits import check_nesting
 from ppe_eval.importers.values import BAD_USAGE, Record, as_text, decoded, objects, string, timestamp, tool_call
 from ppe_eval.trace.events import Event, ToolCall, Usage
-from ppe_eval.trace.session import Compaction, Counts, Trace
+from ppe_eval.trace.session import Compaction, Counts, PartKind, PrefixPart, Purpose, SideCall, Trace, side_call_counts
 
 _TYPE_NAME = re.compile(r"[A-Za-z][A-Za-z_.-]{0,38}\d?")
 _MEDIA = ("image", "audio", "video", "document", "file")
@@ -80,6 +80,8 @@ class Draft:
     entries: list[DraftEntry] = field(default_factory=list)
     abandoned: set[int] = field(default_factory=set)  # entries that count, but are no part of the history
     copied: set[int] = field(default_factory=set)  # entries that are history, but do not count
+    side_calls: list[SideCall] = field(default_factory=list)  # until the end, an index is among the entries
+    prefix_parts: dict[tuple[str, str], PrefixPart] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     damage: Damage = field(default_factory=Damage)
     children: list["Draft"] = field(default_factory=list)  # sub-agents whose sessions are in the same file
@@ -162,6 +164,25 @@ class Draft:
         self.entries.append(fold := Fold(summary, **facts))
         return fold
 
+    def side_call(
+        self, purpose: Purpose, model: Any = None, usage: Usage | None = None, place: int | None = None
+    ) -> None:
+        """A billed call that is no step. Without `usage`, the log does not say what it cost."""
+        self.side_calls.append(SideCall(len(self.entries) if place is None else place, purpose, string(model), usage))
+
+    def prefix(self, kind: PartKind, parts: Iterable[tuple[Any, Any]]) -> None:
+        """Note instruction files, skills and the like, each as a name and a text. The latest text stands."""
+        for name, text in parts:
+            self.prefix_parts[kind, as_text(name)] = PrefixPart(kind, as_text(name), as_text(text))
+
+    def place_of(self, recent: DraftEntry) -> int:
+        return next(place for place in reversed(range(len(self.entries))) if self.entries[place] is recent)
+
+    def discard(self, place: int) -> None:
+        """Take back an entry: it is neither history nor counted."""
+        self.abandoned.add(place)
+        self.copied.add(place)
+
     def abandon(self, start: int) -> None:
         self.abandoned.update(range(start, len(self.entries)))
 
@@ -171,10 +192,13 @@ class Draft:
             yield from replace(child, parent=trace.id, is_subagent=True).traces(format)
 
     def _trace(self, format: str) -> Trace:
-        events, compactions, clears = self._history()
+        events, compactions, clears, indexes = self._history()
+        calls = sorted(self.side_calls, key=lambda call: call.index)
+        side_calls = [replace(call, index=indexes[call.index], usage=_known(call.usage)) for call in calls]
         tools = objects(decoded(self.tools))
         check_nesting(tools)
-        usages = [self.total_usage, *(entry.usage for entry in self.entries if isinstance(entry, Reply))]
+        usages = [self.total_usage, *(call.usage for call in calls)]
+        usages += [entry.usage for entry in self.entries if isinstance(entry, Reply)]
         if bad := sum(usage is BAD_USAGE for usage in usages):
             self.warnings.append(f"a null, negative or non-numeric token count in {bad} call(s): their cost is unknown")
         trace = Trace(
@@ -182,7 +206,7 @@ class Draft:
             source="",
             format=format,
             events=tuple(events),
-            counts=self._counts(),
+            counts=self._counts(side_call_counts(side_calls)),
             compactions=tuple(compactions),
             clears=tuple(clears),
             system=self.text(self.system) or None,
@@ -192,13 +216,17 @@ class Draft:
             parent=string(self.parent),
             is_subagent=self.is_subagent,
             warnings=tuple(dict.fromkeys(self.warnings)),
+            side_calls=tuple(side_calls),
+            prefix_parts=tuple(self.prefix_parts.values()),
         )
         return self.damage.report(trace)
 
-    def _history(self) -> tuple[list[Event], list[Compaction], list[int]]:
+    def _history(self) -> tuple[list[Event], list[Compaction], list[int], list[int]]:
+        """The events, compactions and clears, and for each place among the entries the index of the next event."""
         events: dict[int, Event] = {}
-        compactions, clears = [], []
+        compactions, clears, indexes = [], [], []
         for position, entry in enumerate(self.entries):
+            indexes.append(len(events))
             if position in self.abandoned:
                 continue
             if isinstance(entry, Event):
@@ -210,19 +238,22 @@ class Draft:
                 compactions.append(entry.compaction(len(events), events))
             elif isinstance(entry, ContextCleared) and events:
                 clears.append(len(events))
-        return list(events.values()), compactions, clears
+        return list(events.values()), compactions, clears, [*indexes, len(events)]
 
-    def _counts(self) -> Counts:
+    def _counts(self, side: Counts) -> Counts:
         entries = [entry for position, entry in enumerate(self.entries) if position not in self.copied]
         replies = [entry for entry in entries if isinstance(entry, Reply)]
         total = _known(self.total_usage)
+        unknown = sum(reply.model_calls for reply in replies if not _known(reply.usage))
         return Counts(
             human_turns=sum(isinstance(entry, Event) and entry.opens_turn for entry in entries),
             model_calls=sum(reply.model_calls for reply in replies),
             tool_calls=sum(len(reply.calls) - reply.implied_calls for reply in replies),
             recorded_compactions=sum(isinstance(entry, Fold) for entry in entries),
-            usage=total or sum((reply.usage for reply in replies if reply.usage), Usage()),
-            calls_without_usage=0 if total else sum(reply.model_calls for reply in replies if not _known(reply.usage)),
+            usage=total or sum((reply.usage for reply in replies if reply.usage), side.usage),
+            calls_without_usage=0 if total else unknown + side.calls_without_usage,
+            side_calls=side.side_calls,
+            subagent_usage=side.subagent_usage,
         )
 
 

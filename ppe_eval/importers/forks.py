@@ -54,7 +54,12 @@ def own_side_calls(trace: Trace, keys: set[int]) -> list[SideCall]:
     if keys and _session_key(trace) in keys:
         return []
     last_copied = max(copied_replies(trace, keys), default=-1)
-    return [call for call in trace.side_calls if call.index > last_copied]
+    return [call for call in trace.side_calls if _position(call) > last_copied]
+
+
+def _position(call: SideCall) -> int:
+    """A side call is copied with the first reply from this position on. An advisor's is the reply just before it."""
+    return call.index - 1 if call.purpose == "advisor" else call.index
 
 
 def _hash(*values: object) -> int:
@@ -71,7 +76,7 @@ def fingerprint(trace: Trace) -> Fingerprint:
         if (key := reply_key(event)) is not None:
             unbilled = int(event.usage is None and trace.counts.calls_without_usage > 0)
             steps[key] = _tally(Counts(turns, 1, len(event.calls), compactions, event.usage or Usage(), unbilled))
-            while side_calls and side_calls[0].index <= index:
+            while side_calls and _position(side_calls[0]) <= index:
                 steps[key] = tuple(map(add, steps[key], _tally(side_call_counts([side_calls.popleft()]))))
             bills[key] = _hash(event.id, event.usage) if event.usage else key
             turns = compactions = 0

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ppe_eval.importers.draft import Draft, Reply
-from ppe_eval.importers.values import Record, as_text, string, tool_call
+from ppe_eval.importers.values import Record, as_text, objects, string, tool_call
 
 
 class ItemReader:
@@ -33,8 +33,18 @@ class ItemReader:
         elif kind == "compaction":
             self.latest_reply = None
             draft.fold()
+        elif kind == "additional_tools":
+            self.add_tools(item["tools"])
         elif kind != "ghost_snapshot":
             draft.unknown("item", kind)
+
+    def add_tools(self, definitions: Any) -> None:
+        """A namespace stands for the tools in it."""
+        tools = {(tool.get("namespace"), tool.get("name")): tool for tool in objects(self.draft.tools)}
+        for group in objects(definitions):
+            members = [{"namespace": group.get("name"), **tool} for tool in objects(group.get("tools"))] or [group]
+            tools |= {(tool.get("namespace"), tool.get("name")): tool for tool in members}
+        self.draft.tools = list(tools.values())
 
     def _call(self, item: Record, kind: str) -> None:
         arguments = next((item[key] for key in ("arguments", "input", "action") if key in item), None)

@@ -15,6 +15,7 @@ from ppe_eval.importers.log_format import (
     Log,
     LogFormat,
     RecordFormat,
+    database_of,
     format_named,
     message_list_formats,
     record_formats,
@@ -24,6 +25,7 @@ from ppe_eval.importers.values import decoded
 from ppe_eval.trace.session import Trace
 
 _RECORDS_TRIED = 1000
+_UNREAD_MESSAGES = ("malformed record", "message of ", "item of ")
 
 
 def load(path: Path | str, format: str | None = None) -> list[Trace]:
@@ -38,9 +40,11 @@ def stream(
     chosen = format_named(format) if format is not None else None
     damage, on_hub = Damage(), str(source).startswith(tables.HUB)
     try:
-        records = tables.hub_rows(str(source), split) if on_hub else read_records(Path(source), damage)
+        records = tables.hub_rows(str(source), split) if on_hub else _records(Path(source), damage)
         traces = _sessions(Log(_in_column(records, column) if column else records, Path(source)), chosen, damage)
         for trace in _with_damage(traces, damage, format):
+            if format is None:
+                _refuse_lookalike(trace)
             yield replace(trace, source=trace.source or str(source))
     except InputError as error:
         raise type(error)(f"{source}: {error}") from error
@@ -48,6 +52,13 @@ def stream(
         raise InputError(f"{source}: {limits.too_deep()}") from None
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error
+
+
+def _records(path: Path, damage: Damage) -> Iterator[Any]:
+    if not (found := database_of(path)):
+        return read_records(path, damage)
+    database, file, session = found
+    return database.records(file, session)
 
 
 def _sessions(log: Log, format: LogFormat | None, damage: Damage) -> Iterator[Trace]:
@@ -77,6 +88,13 @@ def _recognise(log: Log) -> tuple[RecordFormat | None, Log]:
         if head
         else "not a log: it holds no JSON records"
     )
+
+
+def _refuse_lookalike(trace: Trace) -> None:
+    """Harnesses borrow each other's outer shape. One whose messages then make no sense is another harness."""
+    unread = sum(count for kind, count in trace.skipped.items() if kind.startswith(_UNREAD_MESSAGES))
+    if unread > len(trace.events):
+        raise NotALog(f"not a log in any known format: it resembles {trace.format}, but most messages do not")
 
 
 def _with_damage(traces: Iterator[Trace], damage: Damage, format: str | None) -> Iterator[Trace]:

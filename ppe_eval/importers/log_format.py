@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +35,15 @@ class UsualPlace:
 
 
 @dataclass(frozen=True)
+class Database:
+    """A harness's SQLite file of many sessions. The path `FILE/SESSION` stands for one of them."""
+
+    file_names: str  # a pattern
+    records: Callable[[Path, str | None], Iterator[Any]]  # of one session, or of all
+    changed_at: Callable[[Path, str], float | None]
+
+
+@dataclass(frozen=True)
 class RecordFormat:
     """A format with records of its own."""
 
@@ -42,6 +52,7 @@ class RecordFormat:
     read: Callable[[Log], Iterable[Draft | Trace]]  # a session each
     usual_place: UsualPlace | None = None
     subagent_logs: Callable[[Path], Iterable[Path]] | None = None  # read along with a log that is named
+    database: Database | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,15 @@ def record_formats() -> list[RecordFormat]:
 def message_list_formats() -> list[MessageListFormat]:
     found = (format for format in all_formats().values() if isinstance(format, MessageListFormat))
     return sorted(found, key=lambda format: format.generality)
+
+
+def database_of(log: Path) -> tuple[Database, Path, str | None] | None:
+    """If a log is a harness's database, or a session in one: that database, its file and the session."""
+    for format in record_formats():
+        for file, session in ((log, None), (log.parent, log.name)):
+            if format.database and fnmatch(file.name, format.database.file_names) and file.is_file():
+                return format.database, file, session
+    return None
 
 
 def format_named(name: str) -> LogFormat:

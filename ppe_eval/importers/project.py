@@ -46,6 +46,6 @@ class Project:
         return False
 
 
-def settings_folder(variable: str, default: str) -> Path:
+def settings_folder(variable: str, default: str | Path) -> Path:
     """The folder that an environment variable names, or else the default one under the home folder."""
     return Path(os.environ.get(variable) or Path.home() / default).expanduser()

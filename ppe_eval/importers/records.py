@@ -39,6 +39,13 @@ def read_records(path: Path, damage: Damage) -> Iterator[Any]:
             yield from first[0] if len(first) == 1 and isinstance(first[0], list) else chain(first, values)
 
 
+def records_holding(path: Path, word: str) -> Iterator[dict[str, Any]]:
+    """The records on those lines of a file that hold `word`. The other lines are not parsed, nor is damage noted."""
+    with unpacking.open_file(path) as file:
+        lines = (line for line in unpacking.lines(file, Damage()) if word in line[1])
+        yield from (record for record in read_values(lines, Damage()) if isinstance(record, dict))
+
+
 def _is_sample(member: str) -> bool:
     """Whether a member of an Inspect archive holds a sample or the header."""
     return member == "header.json" or (member.startswith("samples/") and member.endswith(".json"))

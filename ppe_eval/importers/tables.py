@@ -97,7 +97,7 @@ def _rows(open_rows: Callable[[], Any], midway_error: type[PpeError]) -> Iterato
         for row in open_rows():
             error_type = midway_error
             yield _as_json(row)
-    except (MemoryError, InputError):
+    except (MemoryError, ImportError, InputError):
         raise
     except Exception as error:  # the library passes on whatever its readers and clients raise
         raise error_type(f"cannot read the dataset: {str(error).partition(chr(10))[0]}") from error

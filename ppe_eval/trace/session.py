@@ -6,6 +6,10 @@ from typing import Any, Literal
 
 from ppe_eval.trace.events import Event, Usage
 
+Purpose = Literal["compaction", "advisor", "sub-agent", "other"]
+PartKind = Literal["instructions", "skill", "agent", "server", "deferred tool"]
+
+FAST_MODE = ":fast"  # ends the model's name in a call that was billed at the price of fast mode
 _NO_USAGE = Usage()
 
 
@@ -25,16 +29,16 @@ class SideCall:
     """A billed model call that is no step of the conversation, made just before `events[index]`."""
 
     index: int
-    purpose: Literal["compaction", "advisor", "sub-agent", "other"]
+    purpose: Purpose
     model: str | None = None
     usage: Usage | None = None  # None where the log shows that it was billed, but not for what
 
 
 @dataclass(frozen=True)
 class PrefixPart:
-    """A named part of what the harness told the model besides the system prompt. The events hold its text too."""
+    """An instruction file, or an entry of a listing, by name. Its text is also in the events or the system prompt."""
 
-    kind: Literal["instructions", "skill", "agent", "server", "deferred tool"]
+    kind: PartKind
     name: str
     text: str = ""
 

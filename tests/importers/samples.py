@@ -101,6 +101,60 @@ def gemini_cli_lines():
     return [header, *messages]
 
 
+def qwen_code():
+    call = {"functionCall": {"id": "c1", "name": "bash", "args": ARGUMENTS}}
+    result = {"functionResponse": {"id": "c1", "name": "bash", "response": {"output": OUTPUT}}}
+    usage = {"promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 7}
+    log = ClaudeLog("q1").add("user", message={"role": "user", "parts": [{"text": TASK}]})
+    log.add("assistant", message={"role": "model", "parts": [call]}, usageMetadata=usage)
+    log.add("tool_result", message={"role": "user", "parts": [result]})
+    return log.add("assistant", message={"role": "model", "parts": [{"text": ANSWER}]})
+
+
+def copilot_cli():
+    usage = {"apiCallId": "r1", "inputTokens": 100, "cacheReadTokens": 60, "outputTokens": 7}
+    requests = [{"toolCallId": "c1", "name": "bash", "arguments": ARGUMENTS}]
+    events = [
+        ("session.start", {"sessionId": "k1", "context": {"cwd": "/menu"}}),
+        ("user.message", {"content": TASK}),
+        ("session.usage_record", {"usage": usage}),
+        ("assistant.message", {"messageId": "m1", "apiCallId": "r1", "content": "", "toolRequests": requests}),
+        ("tool.execution_complete", {"toolCallId": "c1", "success": True, "result": {"content": OUTPUT}}),
+        ("assistant.message", {"messageId": "m2", "content": ANSWER}),
+    ]
+    return [{"type": kind, "data": data, "id": f"e{n}", "timestamp": AT} for n, (kind, data) in enumerate(events)]
+
+
+def cursor():
+    asked = f"<timestamp>Monday</timestamp>\n<user_query>\n{TASK}\n</user_query>"
+    said = [("user", text(asked)), ("assistant", [{"type": "tool_use", "name": "Shell", "input": ARGUMENTS}])]
+    records = [{"role": role, "message": {"content": parts}} for role, parts in [*said, ("assistant", text(ANSWER))]]
+    return [*records, {"type": "turn_ended", "status": "success"}]
+
+
+def codex_exec():
+    command = {"id": "item_0", "type": "command_execution", **ARGUMENTS}
+    return [
+        {"type": "thread.started", "thread_id": "t1"},
+        {"type": "item.started", "item": command},
+        {"type": "item.completed", "item": {**command, "aggregated_output": OUTPUT, "status": "completed"}},
+        {"type": "item.completed", "item": {"id": "item_1", "type": "agent_message", "text": ANSWER}},
+        {"type": "turn.completed", "usage": {"input_tokens": 100, "cached_input_tokens": 60, "output_tokens": 7}},
+    ]
+
+
+def opencode_2():
+    state = {"status": "completed", "input": ARGUMENTS, "content": text(OUTPUT)}
+    call = {"type": "tool", "id": "c1", "name": "bash", "state": state}
+    tokens = {"input": 40, "output": 5, "reasoning": 2, "cache": {"read": 60, "write": 0}}
+    messages = [
+        {"id": "m1", "type": "user", "text": TASK},
+        {"id": "m2", "type": "assistant", "model": {"id": "x"}, "tokens": tokens, "content": [call]},
+        {"id": "m3", "type": "assistant", "content": text(ANSWER)},
+    ]
+    return {"info": {"id": "ses_2", "location": {"directory": "/menu"}}, "messages": messages}
+
+
 def opencode():
     state = {"status": "completed", "input": ARGUMENTS, "output": OUTPUT}
     tokens = {"input": 40, "output": 7, "cache": {"read": 60}}
@@ -229,6 +283,9 @@ SAMPLES = {
     gemini_cli: ("gemini-cli", True),
     gemini_cli_lines: ("gemini-cli", True),
     opencode: ("opencode", True),
+    opencode_2: ("opencode", True),
+    qwen_code: ("qwen-code", True),
+    copilot_cli: ("copilot-cli", True),
     inspect: ("inspect", True),
     otel: ("otel", True),
     swe_chat: ("swe-chat", False),
@@ -240,3 +297,5 @@ SAMPLES = {
     openai_chat: ("openai-chat", False),
     openai_chat_requests: ("openai-chat", True),
 }
+# These formats leave out a part of the conversation.
+PARTIAL_SAMPLES = {cursor: "cursor", codex_exec: "codex-exec"}

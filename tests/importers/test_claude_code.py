@@ -1,7 +1,10 @@
+from dataclasses import astuple
+
 import pytest
 
 from ppe_eval.trace.events import Usage
 from tests.importers.logs import ClaudeLog, read, story, typed
+from tests.importers.samples import text
 
 REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 
@@ -125,3 +128,122 @@ def test_streamed_output_is_read_without_its_subagents():
 
     trace = read([{"type": "system", "subtype": "init"}, said("mine"), said("theirs", "t1"), {"type": "result"}])
     assert (trace.id, story(trace.events), trace.skipped) == ("s", [("assistant", "mine")], {})
+
+
+class QueueLog(ClaudeLog):
+    """Queue records are outside the chain of parents."""
+
+    def queue(self, operation, content=None):
+        self.append({"type": "queue-operation", "operation": operation, "content": content})
+        return self
+
+    @property
+    def last(self):
+        return next((record["uuid"] for record in reversed(self) if "uuid" in record), None)
+
+
+def test_a_prompt_that_only_the_queue_holds_is_a_turn_after_the_results():
+    log = QueueLog().user("go").call("a").queue("enqueue", "Keep the fixtures.").queue("remove").result("a", "ok")
+    trace = read(log.reply("Noted."))
+    assert story(trace.events)[2:] == [("tool", "ok"), ("human", "Keep the fixtures."), ("assistant", "Noted.")]
+    assert trace.counts.human_turns == 2
+
+
+def test_a_queued_prompt_counts_once_and_only_if_it_was_sent():
+    log = QueueLog().queue("enqueue", "go").queue("dequeue").user("go").call("a")
+    log.queue("enqueue", "taken back").queue("popAll", "taken back").queue("enqueue", "/model").queue("remove")
+    log.queue("enqueue", '{"task_id":"b1"}').queue("enqueue", "<task-notification>x</task-notification>").queue(
+        "remove"
+    )
+    log.queue("enqueue", "attached").result("a", "ok").queue("remove")
+    log.add("attachment", attachment={"type": "queued_command", "commandMode": "prompt", "prompt": "attached"})
+    # This removal is a notice's, and the prompt gets its own record a reply later.
+    log.call("b").queue("enqueue", "later").queue("remove").result("b", "ok").reply("Done.")
+    log.queue("dequeue").user("later").reply("Yes.").queue("enqueue", "still waiting")
+    trace = read(log)
+    assert (typed(trace), trace.counts.human_turns) == (["go", "attached", "later"], 3)
+
+
+RELAYED = (
+    "<system-reminder>\nThe user sent a new message while you were working:\nUse tabs.\n\nIMPORTANT: After completing"
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("[Request interrupted by user]\nUse tabs.", {}),
+        (text("[Request interrupted by user for tool use]") + text("Use tabs."), {}),
+        ("<local-command-stdout>Set model</local-command-stdout>\nUse tabs.", {}),
+        ("<bash-input>ls</bash-input><bash-stdout>a</bash-stdout>Use tabs.", {}),
+        (text("<task-notification>done</task-notification>") + text("Use tabs."), {}),
+        ("<ide_diagnostics>unused x</ide_diagnostics>Use tabs.", {}),
+        ("<user-prompt-submit-hook>Be terse.</user-prompt-submit-hook>\nUse tabs.", {}),
+        (RELAYED + " your task, answer.\n</system-reminder>", {"isMeta": True}),
+    ],
+)
+def test_typed_words_are_taken_out_of_what_the_harness_put_around_them(content, flags):
+    assert typed(read(ClaudeLog().user(content, **flags))) == ["Use tabs."]
+
+
+def test_words_given_to_a_local_command_are_typed_but_open_no_turn():
+    command = "<command-name>{}</command-name>\n<command-args>{}</command-args>".format
+    trace = read(ClaudeLog().user(command("/model", "opus")).user(command("/compact", "keep the plan")))
+    assert (typed(trace), trace.counts.human_turns) == (["/compact keep the plan"], 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ('Another Claude session sent a message:\n<teammate-message teammate_id="a">Hi</teammate-message>', {}),
+        ('<cross-session-message from="a">Hi</cross-session-message>', {}),
+        ("Never lint.", {"origin": {"kind": "peer"}}),
+        ("Never lint.", {"promptSource": "system"}),
+        ("Never lint.", {"isSynthetic": True}),
+        ([{"type": "tool_result", "tool_use_id": "a", "content": RELAYED}], {}),
+    ],
+)
+def test_other_senders_are_not_the_person(content, flags):
+    trace = read(ClaudeLog().user("go").reply("ok").user(content, **flags))
+    assert (typed(trace), len(trace.events)) == (["go"], 3)
+
+
+def test_where_the_log_says_that_a_person_typed_it_no_wording_overrules_that():
+    words = "Stop hook feedback: why do I keep seeing this?"
+    assert typed(read(ClaudeLog().user(words, origin={"kind": "human"}))) == [words]
+
+
+def test_a_summary_without_its_flag_is_a_compaction():
+    summary = "This session is being continued from a previous conversation that ran out of context.\nNever lint."
+    trace = read(ClaudeLog().user("go").reply("ok").user(summary).reply("ok"))
+    assert (typed(trace), [fold.summary for fold in trace.compactions]) == (["go"], [summary])
+
+
+def test_of_declined_questions_only_the_answers_are_typed():
+    refusal = (
+        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+        'The user wants to clarify these questions.\n    Questions asked:\n- "Always rebase?"\n  (No answer provided)\n'
+        '- "Which port?"\n  Answer: 8080'
+    )
+    trace = read(ClaudeLog().call("a", "AskUserQuestion").result("a", refusal, is_error=True))
+    assert story(trace.events)[1:] == [("tool", refusal), ("aside", "8080")]
+
+
+def test_an_unknown_attachment_is_kept_as_it_was_sent_or_else_counted():
+    notice = {"type": "team_notice", "content": "Noon."}
+    assert read(ClaudeLog().user("go").add("attachment", attachment=notice)).skipped == {
+        "attachment of type team_notice": 1
+    }
+    trace = read(ClaudeLog().user("go").add("attachment", attachment=notice, rendered=[{"content": "At noon."}]))
+    assert (story(trace.events)[1], trace.skipped) == (("injected", "At noon."), {})
+
+
+def test_listings_are_kept_by_name():
+    skills = {"type": "skill_listing", "content": "- kit:brew: Brews tea.\n  Slowly.\n- plain"}
+    servers = {"type": "mcp_instructions_delta", "addedNames": ["docs"], "addedBlocks": ["## docs\nUse it."]}
+    trace = read(ClaudeLog().user("go").add("attachment", attachment=skills).add("attachment", attachment=servers))
+    assert [astuple(part) for part in trace.prefix_parts] == [
+        ("skill", "kit:brew", "- kit:brew: Brews tea.\n  Slowly."),
+        ("skill", "plain", "- plain"),
+        ("server", "docs", "## docs\nUse it."),
+    ]

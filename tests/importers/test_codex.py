@@ -1,7 +1,9 @@
 import json
 
+from ppe_eval import importers
+from ppe_eval.importers.unpacking import zstd
 from ppe_eval.trace.events import Usage
-from tests.importers.logs import CodexLog, read, story, typed
+from tests.importers.logs import CodexLog, lines, read, story, typed, write
 
 
 def test_restated_totals_are_not_added_and_cached_tokens_are_part_of_the_input():
@@ -54,3 +56,51 @@ def test_turns_that_were_rolled_back_leave_the_history():
     trace = read(log.add("event_msg", type="thread_rolled_back", num_turns=2).user("four"))
     assert story(trace.events) == [("human", "one"), ("human", "four")]
     assert (trace.counts.human_turns, trace.counts.model_calls) == (4, 1)
+
+
+def numbered(log, start=0):
+    return [record | {"ordinal": n} for n, record in enumerate(log, start)]
+
+
+def test_history_is_inherited_through_a_chain_of_rollouts():
+    first = CodexLog("one").user("Keep the lock file.").message("assistant", "Yes.").tokens(100, 100)
+    kept = len(first)
+    packed = zstd.compress(lines(numbered(first.user("after the fork"))).encode())
+    write(packed, "home/archived_sessions/rollout-one.jsonl.zst")
+    second = CodexLog("two", history_base={"thread_id": "one", "end_ordinal_exclusive": kept}).user("Go on.")
+    write(numbered(second, kept), "home/sessions/2026/01/rollout-two.jsonl")
+    third = CodexLog("three", history_base={"thread_id": "two", "end_ordinal_exclusive": 99}).user("Finish.")
+    [trace] = importers.load(write(numbered(third, 99), "home/sessions/2026/02/rollout-three.jsonl"))
+    assert (trace.id, typed(trace), trace.warnings) == ("three", ["Keep the lock file.", "Go on.", "Finish."], ())
+
+
+def test_inherited_history_that_is_missing_or_circular_is_named():
+    write(CodexLog("one", history_base={"thread_id": "one", "end_ordinal_exclusive": 9}), "rollout-one.jsonl")
+    for thread in ("gone", "one"):
+        trace = read(CodexLog(history_base={"thread_id": thread, "end_ordinal_exclusive": 9}).user("go"))
+        assert trace.warnings == (f"the history inherited from thread {thread} is missing: its log was not found",)
+
+
+def test_what_a_subagent_inherited_is_context_and_counts_for_nothing():
+    log = CodexLog(source={"subagent": "x"}, subagent_history_start_ordinal=5).user("Delegate.")
+    log.item("function_call", call_id="c", name="spawn_agent", arguments="{}").message("assistant", "Hi.").tokens(9, 9)
+    trace = read(numbered(log))
+    assert story(trace.events) == [("injected", "Delegate."), ("injected", "spawn_agent\n{}"), ("assistant", "Hi.")]
+    assert (trace.counts.model_calls, trace.counts.tool_calls, trace.counts.calls_without_usage) == (1, 0, 0)
+
+
+def test_a_prompt_is_typed_wherever_its_event_stands():
+    log = CodexLog().message("user", "apart").add("turn_context").add("event_msg", type="user_message", message="apart")
+    log.add("event_msg", type="user_message", message="event first").message("user", "event first")
+    kinds = {"content_item_kinds": ["user.text"]}
+    log.item("message", role="user", content="no event", internal_chat_message_metadata_passthrough=kinds)
+    log.message("user", "<turn_aborted/>").add("turn_context").add("event_msg", type="user_message", message="Review")
+    assert typed(read(log)) == ["apart", "event first", "no event"]
+
+
+def test_the_editors_context_is_not_typed_but_comments_and_answers_are():
+    log = CodexLog().user("# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request:\nFix it.")
+    log.user("# Diff comments:\nRename this.\n\n## My request for Codex:\nSee above.")
+    tag = "send_user_message_question_reply"
+    log.user(f'<{tag}>[{{"question": "Always rebase?", "answer": "No"}}]</{tag}>')
+    assert typed(read(log)) == ["Fix it.", "Rename this.\n\nSee above.", "No"]

@@ -14,7 +14,7 @@ from ppe_eval.importers.unpacking import zstd
 from ppe_eval.trace.events import Usage
 from ppe_eval.trace.native import to_records, write_trace
 from tests.importers.logs import read, write
-from tests.importers.samples import ANSWER, ARGUMENTS, OUTPUT, SAMPLES, TASK, claude_code
+from tests.importers.samples import ANSWER, ARGUMENTS, OUTPUT, PARTIAL_SAMPLES, SAMPLES, TASK, claude_code
 
 
 def native():
@@ -26,7 +26,7 @@ def by_name(builders):
 
 
 each_log = by_name(SAMPLES)
-each_format = by_name([*SAMPLES, native])
+each_format = by_name([*SAMPLES, *PARTIAL_SAMPLES, native])
 
 SAVED_AS = {
     "byte-order mark": lambda data: b"\xef\xbb\xbf" + data,
@@ -49,7 +49,9 @@ DAMAGED = {
 
 
 def test_every_format_has_a_sample():
-    assert {format for format, _ in SAMPLES.values()} == set(importers.FORMATS) - {"native"}
+    assert {format for format, _ in SAMPLES.values()} | {*PARTIAL_SAMPLES.values()} == set(importers.FORMATS) - {
+        "native"
+    }
 
 
 @each_log
@@ -80,7 +82,7 @@ def test_a_damaged_end_is_reported_and_changes_nothing_else(sample):
     for name, damage in DAMAGED.items():
         trace = read(damage(data))
         assert trace.skipped, name
-        assert replace(trace, skipped={}, warnings=()) == clean, name
+        assert replace(trace, skipped={}, warnings=clean.warnings) == clean, name
 
 
 @each_format
@@ -121,6 +123,7 @@ def image_part(format, data):
     return {
         "codex": {"type": "input_image", "image_url": url},
         "gemini-cli": {"inlineData": {"mimeType": "image/png", "data": data}},
+        "qwen-code": {"inlineData": {"mimeType": "image/png", "data": data}},
         "inspect": {"type": "image", "image": url},
         "openai-chat": {"type": "image_url", "image_url": {"url": url}},
         "openai-responses": {"type": "input_image", "image_url": url},
@@ -130,7 +133,10 @@ def image_part(format, data):
     }.get(format, {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}})
 
 
-@by_name([sample for sample in SAMPLES if sample.__name__ not in ("inspect", "openhands_v0", "otel", "swe_chat")])
+WITHOUT_IMAGE_PARTS = ("inspect", "opencode_2", "openhands_v0", "otel", "swe_chat")
+
+
+@by_name([sample for sample in SAMPLES if sample.__name__ not in WITHOUT_IMAGE_PARTS])
 def test_an_image_beside_the_task_is_not_counted_as_text(sample):
     log, image = json.loads(json.dumps(sample())), image_part(SAMPLES[sample][0], "iVBORw0K" * 50_000)
     for parent, key in list(places(log)):

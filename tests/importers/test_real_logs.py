@@ -1,5 +1,6 @@
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,23 @@ from ppe_eval import importers
 from ppe_eval.trace.native import to_records, write_trace
 
 COUNTS = ("human_turns", "model_calls", "tool_calls", "recorded_compactions")
+# The manifest leaves out the prompts that only queue records hold. These were counted from those records.
+QUEUED_PROMPTS = {
+    "chkit-0b6e9af6": 1,
+    "cli-2b306973": 3,
+    "cli-571d2190": 2,
+    "cli-685499d4": 2,
+    "cli-a3577e41": 9,
+    "cli-a64c933a": 2,
+    "cli-b483f9ae": 2,
+    "cli-d499989d": 3,
+    "cli-e73f7121": 1,
+    "code-insights-16205bc7": 3,
+    "code-insights-432dc283": 2,
+    "code-insights-58994190": 4,
+    "context-evaluator-539e5689": 1,
+    "git-sync-1494892e": 1,
+}
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +32,8 @@ def corpus(shared):
     """Each manifest row, with the traces of its file."""
     manifests = sorted((shared / "logs").glob("manifest-*.jsonl"))
     rows = [json.loads(line) for manifest in manifests for line in manifest.read_text().splitlines()]
+    for row in rows:
+        row["human_turns"] += QUEUED_PROMPTS.get(Path(row["file"]).name.partition(".")[0], 0)
     return [(row, importers.load(shared / "logs" / row["file"])) for row in rows]
 
 
