@@ -1,7 +1,7 @@
 """A long stream of real steps, as the OpenAI Chat messages that a live agent would hand over."""
 
 import json
-from itertools import cycle
+from itertools import cycle, islice
 
 from benchmarks.split import real_logs
 from ppe_eval import importers
@@ -10,20 +10,24 @@ SYSTEM = "You are a coding agent. Work in the user's repository until the reques
 
 
 def real_steps(count):
-    """Yield, for each of `count` model calls, the messages that arrived since the call before.
+    """For each of `count` model calls, the messages that arrived since the call before.
 
     The held-out sessions run end to end, and start again if they run out. Every call has its result, as peers need.
     """
+    traces = (trace for log in cycle(real_logs("held-out")) for trace in importers.load(log))
+    return islice(steps_of(trace for trace in traces if not trace.is_subagent), count)
+
+
+def steps_of(traces):
     arrived, steps = [], 0
-    for trace in (trace for log in cycle(real_logs("held-out")) for trace in importers.load(log)):
+    for trace in traces:
         results = {event.call_id: event.text for event in trace.events if event.role == "tool"}
-        for event in () if trace.is_subagent else trace.events:
+        for event in trace.events:
             if event.role == "user" and event.is_human and event.text.strip():
                 arrived.append({"role": "user", "content": event.text})
             elif event.role == "assistant" and arrived and (event.calls or event.text.strip()):
                 yield arrived
-                if (steps := steps + 1) == count:
-                    return
+                steps += 1
                 arrived = _step(event, results, steps)
 
 

@@ -81,6 +81,10 @@ class CodingAgent:
         assert job.returncode == 0, f"{command[0]} exited with {job.returncode}:\n{output[-2000:]}\n{errors[-4000:]}"
         return subprocess.CompletedProcess(command, 0, output, errors)
 
+    def recall(self, query):
+        """A call to the tool that `wrap` registers."""
+        return "mcp__ppe__recall", {"query": query}
+
     def save(self, path, content):
         (self.home / path).parent.mkdir(parents=True, exist_ok=True)
         (self.home / path).write_text(content if isinstance(content, str) else json.dumps(content))
@@ -142,6 +146,9 @@ class Codex(CodingAgent):
     def shell(self, command):
         return "exec", f"text((await tools.exec_command({json.dumps({'cmd': command, 'login': False})})).output);"
 
+    def recall(self, query):
+        return "exec", f"text((await tools.mcp__ppe__recall({json.dumps({'query': query})})).content[0].text);"
+
 
 class OpenCode(CodingAgent):
     program = "opencode"
@@ -168,6 +175,9 @@ class OpenCode(CodingAgent):
 
     def shell(self, command):
         return "bash", {"command": command, "description": "Run a command"}
+
+    def recall(self, query):
+        return "ppe_recall", {"query": query}
 
 
 class Pi(CodingAgent):

@@ -1,0 +1,89 @@
+"""Keeps an engine for each conversation in progress.
+
+A request is decided by its history alone: the engine is asked for one at each step, in order. So an engine is only a
+cache. After a fork, a rewind or a restart, a new one reaches the same request from the history that the client sends.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ppe_eval.engine.engine import Engine
+from ppe_eval.proxy.history import History
+from ppe_eval.proxy.replies import ReplyCopy
+from ppe_eval.proxy.speakers import events_in
+from ppe_eval.trace.events import ToolCall
+from ppe_eval.trace.prompt import Prompt
+
+MAX_CONVERSATIONS = 64
+MAX_TOKENS_HELD = 10_000_000  # in all their histories
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    strategy: str
+    budget: int  # for the history, once the client's system prompt and tools are taken off
+    recall_hint: str
+
+
+class Conversation:
+    def __init__(self, settings: EngineSettings) -> None:
+        self.settings = settings
+        self.engine = Engine(settings.strategy, settings.budget, own_tools=False, recall_hint=settings.recall_hint)
+        self.length = 0  # items of the client's history so far
+        self.digest = b""
+        self.tokens = 0  # in those items
+        self.prompt: Prompt | None = None
+        self.fold_name = "unfolded"  # stands for what the strategy left when it last changed what had been sent
+        self.latest_reply: ReplyCopy | None = None
+
+    def is_continued_by(self, history: History) -> bool:
+        return self.length in history.steps and history.digests[self.length] == self.digest
+
+    def catch_up(self, history: History) -> Prompt:
+        for step in history.steps:
+            if step > self.length or self.prompt is None:
+                self._take_step(history, step)
+        assert self.prompt
+        return self.prompt
+
+    def _take_step(self, history: History, step: int) -> None:
+        for event in events_in(history.items[self.length : step], history.format):
+            self.engine.add(event)
+            self.tokens += event.tokens
+        sent = self.prompt.messages if self.prompt else []
+        self.prompt = self.engine.prompt()
+        if self.prompt.messages[: len(sent)] != sent:
+            said = "\0".join(message.event.plain_text for message in self.prompt.messages)
+            self.fold_name = hashlib.sha256(said.encode()).hexdigest()
+        self.length, self.digest = step, history.digests[step]
+
+    def open_calls(self) -> tuple[ToolCall, ...]:
+        """The tool calls that the client is running."""
+        reply = self.latest_reply and self.latest_reply.read()[0]
+        return reply.calls if reply else ()
+
+
+class Conversations:
+    """Those used last, within a bound on memory."""
+
+    def __init__(self) -> None:
+        self._held: list[Conversation] = []  # the most recent last
+
+    def __iter__(self) -> Iterator[Conversation]:
+        return iter(self._held)
+
+    def follow(self, history: History, settings: EngineSettings) -> tuple[Conversation, Prompt]:
+        """The conversation that `history` belongs to, and its next request. One whose engine fails is forgotten."""
+        earlier = [each for each in self._held if each.is_continued_by(history)]
+        usable = [each for each in earlier if each.settings == settings]
+        conversation = max(usable, key=lambda each: each.length) if usable else Conversation(settings)
+        self._held = [each for each in self._held if each is not conversation]
+        prompt = conversation.catch_up(history)
+        while self._held and (
+            len(self._held) >= MAX_CONVERSATIONS
+            or sum(each.tokens for each in self._held) + conversation.tokens > MAX_TOKENS_HELD
+        ):
+            del self._held[0]
+        self._held.append(conversation)
+        return conversation, prompt

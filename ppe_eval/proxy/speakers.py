@@ -1,0 +1,47 @@
+"""Turns a client's messages into events, telling what the person typed from what the agent's program put in."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ppe_eval import wire
+from ppe_eval.importers.formats.claude_code.text import split_prompt, split_result
+from ppe_eval.importers.values import cut_elements
+from ppe_eval.proxy.history import ANTHROPIC, Json, blocks_of, without_marks
+from ppe_eval.trace.events import Event, Origin
+
+# A log marks these by a record's kind. In a request, only their text tells.
+_WRAPPER = re.compile(r"\A<([a-z]+(?:[_-][a-z]+)+|skill)>")
+_HARNESS_OPENINGS = (
+    "# AGENTS.md instructions",
+    "Another language model started to solve this problem",
+    "Base directory for this skill:",
+    "The conversation history before this point was compacted",
+    "This session is being continued from a previous conversation",
+)
+
+
+def origin_of(text: str) -> Origin:
+    """Who wrote one block of a user message. A block with any typed words in it counts as typed."""
+    if not text:
+        return "human"  # a pasted image
+    typed = cut_elements(split_prompt(text)[1], _WRAPPER)[0]
+    return "human" if typed and not typed.startswith(_HARNESS_OPENINGS) else "injected"
+
+
+def events_in(items: Iterable[Json], format: str) -> Iterator[Event]:
+    """The events of whole steps. They have no times, so that the same history always gives the same request."""
+    tools: dict[str | None, str] = {}  # names, by call id
+    for item in items:
+        if format == ANTHROPIC and isinstance(item.get("content"), str) and item["content"]:
+            item = item | {"content": blocks_of(item["content"])}  # Claude Code sends one message in both forms
+        asides = []
+        for event in wire.parse(without_marks(item), format, origin_of):
+            tools |= {call.id: call.name for call in event.calls}
+            if event.role == "tool":
+                rest, words = split_result(event.text, tools.get(event.call_id), event.is_error, None)
+                if words:  # a reason for refusing the call, or an answer to it
+                    event = replace(event, text=rest)
+                    asides.append(Event("user", words, aside=True))
+            yield event
+        yield from asides
