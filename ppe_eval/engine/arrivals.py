@@ -27,8 +27,11 @@ def events_of(
     if seconds is None and not isinstance(message, Event):
         seconds = time.time()
     events = wire.parse(message, format, origin if callable(origin) else None)
-    if seconds is not None:
-        events = [replace(event, at=seconds) for event in events]
+    if isinstance(message, Event):
+        events = events if seconds is None else [replace(message, at=seconds)]
+    else:
+        for event in events:  # new, and not yet shared; a copy would cost as much as the parsing
+            object.__setattr__(event, "at", seconds)
     if origin == "human" and all(event.role == "tool" for event in events):
         stubs = [event.with_text(ANSWERED_BY_USER) for event in events]
         return stubs + [Event("user", event.text, aside=True, blocks=event.blocks, at=event.at) for event in events]

@@ -21,7 +21,7 @@ def _schema() -> Any:
     text, flag = pa.string(), pa.bool_()
     usage = pa.struct(dict.fromkeys(_TOKENS, pa.int64()))
     calls = pa.list_(pa.struct(dict.fromkeys(("id", "name", "arguments"), text)))
-    event = dict.fromkeys(("role", "text", "origin", "call_id", "thinking", "model", "id", "blocks"), text)
+    event = dict.fromkeys(("role", "text", "origin", "call_id", "thinking", "model", "id", "blocks", "original"), text)
     event |= {"calls": calls, "is_error": flag, "aside": flag, "at": pa.float64(), "usage": usage}
     counts = pa.struct({**dict.fromkeys(_COUNTS, pa.int64()), "usage": usage, "subagent_usage": usage})
     columns = {"is_subagent": flag, "counts": counts, "events": pa.list_(pa.struct(event)), "details": text}
@@ -55,7 +55,7 @@ def _all_tokens(usage: Record) -> Record:
 def _flat(event: Record) -> Record:
     flat = {"text": "", "origin": "human" if event["role"] == "user" else None, **event}
     flat["calls"] = [{**call, "arguments": to_line(call["arguments"])} for call in event.get("calls", [])]
-    flat["blocks"] = to_line(event["blocks"]) if "blocks" in event else None
+    flat |= {key: to_line(event[key]) for key in ("blocks", "original") if key in event}
     return {**flat, "usage": _all_tokens(event["usage"]) if "usage" in event else None}
 
 
@@ -69,4 +69,5 @@ def from_row(row: Record) -> list[Record]:
     for event in events:
         event["calls"] = [{**call, "arguments": decoded(call.get("arguments"))} for call in objects(event.get("calls"))]
         event["blocks"] = decoded(event.get("blocks", "[]"))
+        event["original"] = decoded(event.get("original", "null"))
     return [{**row, **decoded(row["details"])}, *events]

@@ -217,8 +217,8 @@ def stretches(trace: Trace) -> list[Stretch]:
 
 
 def _bare(event: Event) -> Event:
-    if not (event.thinking or event.usage or event.blocks):
+    if not (event.thinking or event.usage or event.blocks or event.original):
         return event
     has_media = any(block.kind == "media" for block in event.blocks)
     text = f"{event.text}\n{MEDIA_NOTE}".lstrip("\n") if has_media else event.text
-    return replace(event, text=text, thinking="", usage=None, blocks=())
+    return replace(event, text=text, thinking="", usage=None, blocks=(), original=None)

@@ -11,7 +11,7 @@ from ppe_eval.wire.common import CLOSING, OPENING, Json, field, has_text, is_saf
 from ppe_eval.wire.content import THINKING, lifetime_of, marks_in, without_marks
 from ppe_eval.wire.media import stand_in, text_part, write_block
 from ppe_eval.wire.originals import calls_in, revised
-from ppe_eval.wire.rendering import Rendering, SentCall, Written, given_result, renderings, system_parts
+from ppe_eval.wire.rendering import Item, Rendering, SentCall, Written, given_result, history_of, system_parts
 from ppe_eval.wire.tools import render_tools, tool_faults, tool_name
 
 FORMAT = common.ANTHROPIC
@@ -49,42 +49,47 @@ def is_bound_to_prefix(block: Block) -> bool:
 
 
 def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
-    lifetime = prompt.asked_lifetime
-    messages, places = _messages(prompt, copy)
-    for index, count in places:
-        messages[index] = _marked(messages[index], count, lifetime)
-    return {**_prefix(prompt, MAX_BREAKPOINTS - len(places), copy), "messages": messages}
-
-
-def _messages(prompt: Prompt, copy: bool) -> tuple[list[Json], list[tuple[int, int]]]:
-    """The messages, and where cache marks belong: each a message, and how many of its parts are cached."""
-    done = renderings(prompt, FORMAT, _write, frozenset())
-    breakpoints = prompt.breakpoints[1 - MAX_BREAKPOINTS :]
-    messages: list[Json] = []
-    places: list[tuple[int, int]] = []
-    earlier: Rendering | None = None
-    joined: Json | None = None  # the last message, if it is ours to add to
-    for index, rendering in enumerate(done):
-        items = [make() for make in rendering.copiers] if copy else rendering.items
-        if items:
-            role = items[0]["role"]
-            if role == "system" and not _is_in_place(done, index, messages):
-                parts = _user_parts(rendering.event)
-                items = [{"role": "user", "content": parts}] if parts else []
-            elif not messages and role == "assistant":
-                messages.append(_user(OPENING))
-            elif earlier and role == messages[-1]["role"] and _joins(rendering, earlier):
-                if joined is not messages[-1]:
-                    joined = messages[-1] = messages[-1] | {"content": [*_as_parts(messages[-1]["content"])]}
-                joined["content"] += items[0]["content"]
-                items = items[1:]
-            messages += items
-            earlier = rendering if messages else None
-        if index in breakpoints and messages:
-            places.append((len(messages) - 1, len(_as_parts(messages[-1].get("content", [])))))
-    if earlier is None or not earlier.may_end_request:
+    history = history_of(prompt, FORMAT, _write, _arrange, frozenset())
+    messages = history.to_json(copy)
+    ends = [history.ends[index] for index in prompt.breakpoints[1 - MAX_BREAKPOINTS :] if index < len(history.ends)]
+    for count, parts in ends:
+        if count:
+            messages[count - 1] = _marked(messages[count - 1], parts, prompt.asked_lifetime)
+    if messages and messages[0]["role"] == "assistant":
+        messages.insert(0, _user(OPENING))
+    if history.lacks_closing or not messages:
         messages.append(_user(CLOSING))
-    return messages, places
+    return {**_prefix(prompt, MAX_BREAKPOINTS - len(ends), copy), "messages": messages}
+
+
+def _arrange(done: list[Rendering]) -> tuple[list[Item], list[tuple[int, int]]]:
+    runs: list[list[Item]] = []  # each becomes one message
+    ends = []
+    earlier, parts = None, 0
+    for index, rendering in enumerate(done):
+        items = rendering.items
+        if items and items[0].data["role"] == "system" and not _is_in_place(done, index, runs):
+            as_user = _user_parts(rendering.event)
+            items = [Item({"role": "user", "content": as_user})] if as_user else []
+        for item in items:
+            if (
+                earlier
+                and item is items[0]
+                and item.data["role"] == runs[-1][0].data["role"]
+                and _joins(rendering, earlier)
+            ):
+                runs[-1].append(item)
+            else:
+                runs.append([item])
+                parts = 0
+            parts += len(_as_parts(item.data.get("content", [])))
+            earlier = rendering
+        ends.append((len(runs), parts))
+    return [run[0] if len(run) == 1 else _one_message(run) for run in runs], ends
+
+
+def _one_message(run: list[Item]) -> Item:
+    return Item(run[0].data | {"content": [part for item in run for part in _as_parts(item.data["content"])]})
 
 
 def _joins(rendering: Rendering, earlier: Rendering) -> bool:
@@ -94,12 +99,12 @@ def _joins(rendering: Rendering, earlier: Rendering) -> bool:
     return rendering.follows(earlier) or not (rendering.is_given or earlier.is_given)
 
 
-def _is_in_place(done: list[Rendering], index: int, before: list[Json]) -> bool:
+def _is_in_place(done: list[Rendering], index: int, before: list[list[Item]]) -> bool:
     """A system message with content must follow a user message, and come last or before a reply."""
-    if not done[index].items[0].get("content"):
+    if not done[index].items[0].data.get("content"):
         return True
-    earlier = (message["role"] for message in reversed(before) if message["role"] != "system")
-    later = (done[n].items[0]["role"] for n in range(index + 1, len(done)) if done[n].items)
+    earlier = (run[0].data["role"] for run in reversed(before) if run[0].data["role"] != "system")
+    later = (done[n].items[0].data["role"] for n in range(index + 1, len(done)) if done[n].items)
     return next(earlier, "") == "user" and next((role for role in later if role != "system"), "") != "user"
 
 

@@ -53,6 +53,12 @@ def copier(value: Any) -> Copier:
     shallow: Copier = value.copy
     if not nested:
         return shallow
+    if len(nested) == 1:  # the usual shapes, written out, as they are copied for every request
+        [(only, copy_only)] = nested
+        if isinstance(value, dict):
+            return lambda: {**value, only: copy_only()}
+        if len(value) == 1:
+            return lambda: [copy_only()]
 
     def copy() -> Any:
         fresh = shallow()
@@ -108,9 +114,12 @@ def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:
 
 
 def records(record: Json, key: str) -> list[Json]:
-    values: list[Json] = field(record, key, list, [])
-    if not all(isinstance(value, dict) for value in values):
-        raise InputError(f"bad message: each entry of `{key}` must be an object")
+    if record.get(key) is None:
+        return []
+    values: list[Json] = field(record, key, list)
+    for value in values:
+        if not isinstance(value, dict):
+            raise InputError(f"bad message: each entry of `{key}` must be an object")
     return values
 
 

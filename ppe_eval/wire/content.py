@@ -35,12 +35,16 @@ _FORMATS_OF_PART: dict[str, tuple[str, ...]] = {
 
 def formats_of(message: Json) -> tuple[str, ...]:
     """The formats that the message may be written in."""
-    limits = [_FORMATS_OF_ROLE.get(message["role"], FORMATS)]
-    limits += [(_FORMAT_OF_FIELD[key],) for key in message if key in _FORMAT_OF_FIELD]
-    limits += [(ANTHROPIC,) if "citations" in part else formats_of_part(part) for part in parts_of(message, "content")]
+    formats = _FORMATS_OF_ROLE.get(message["role"], FORMATS)
+    limits: list[tuple[str, ...]] = [(_FORMAT_OF_FIELD[key],) for key in message if key in _FORMAT_OF_FIELD]
+    for part in parts_of(message, "content"):
+        limits.append((ANTHROPIC,) if "citations" in part else formats_of_part(part))
     if message.get("content") is None and "output_config" not in message:
         limits.append((CHAT,))
-    return tuple(format for format in FORMATS if all(format in limit for limit in limits))
+    for limit in limits:
+        if limit != formats:
+            formats = tuple([format for format in formats if format in limit])
+    return formats
 
 
 def formats_of_part(part: Json) -> tuple[str, ...]:
@@ -57,9 +61,9 @@ def foreign_fields(message: Json, format: str, place: str) -> Iterator[str]:
 def parts_of(record: Json, key: str) -> list[Json]:
     """The typed parts under `key`. There are none if it holds a string."""
     content = record.get(key)
-    if isinstance(content, str):
+    if content is None or isinstance(content, str):
         return []
-    if not isinstance(content, list | None):
+    if not isinstance(content, list):
         kind = type(content).__name__
         raise InputError(
             f"bad message: `{key}` must be a string or a list of parts, not {kind}; send data as JSON text"
@@ -123,6 +127,8 @@ def text_slots(record: Json) -> list[Slot]:
 
 
 def text_of(record: Json) -> str:
+    if (text := record.get("content")) and isinstance(text, str):
+        return text
     return "\n".join(filter(None, [field(holder, key, str) for holder, key in text_slots(record)]))
 
 

@@ -8,16 +8,7 @@ from ppe_eval.wire import common, content
 from ppe_eval.wire.common import CLOSING, OPENING, Json, field, has_text, is_safe
 from ppe_eval.wire.media import stand_in, text_part, write_block
 from ppe_eval.wire.originals import revised
-from ppe_eval.wire.rendering import (
-    SentCall,
-    Written,
-    given_result,
-    lacks_closing,
-    lacks_opening,
-    openai_items,
-    renderings,
-    system_parts,
-)
+from ppe_eval.wire.rendering import SentCall, Written, arrange_for_openai, given_result, history_of, system_parts
 from ppe_eval.wire.tools import render_tools, tool_faults, tool_name
 
 FORMAT = common.CHAT
@@ -36,7 +27,7 @@ def parse_usage(usage: Json, input: str, output: str) -> Usage:
 
 def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
     toolset = render_tools(prompt.tools, FORMAT, _tool)
-    done = renderings(prompt, FORMAT, _write, toolset.free_text)
+    history = history_of(prompt, FORMAT, _write, arrange_for_openai, toolset.free_text)
     messages: list[Json] = []
     for part in system_parts(prompt, FORMAT):
         if not isinstance(part, str):
@@ -44,10 +35,10 @@ def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
             messages += items if _takes_marks(prompt) else content.without_marks(items)
         elif has_text(part):
             messages.append({"role": "system", "content": part})
-    if lacks_opening(done, prompt):
+    if history.lacks_opening(prompt):
         messages.append({"role": "user", "content": OPENING})
-    messages += openai_items(done, copy)
-    if lacks_closing(done):
+    messages += history.to_json(copy)
+    if history.lacks_closing:
         messages.append({"role": "user", "content": CLOSING})
     elif _takes_marks(prompt) and isinstance(parts := messages[-1].get("content"), list) and parts:
         messages[-1] = messages[-1] | {"content": [*parts[:-1], parts[-1] | {"cache_control": _mark(prompt)}]}

@@ -11,16 +11,7 @@ from ppe_eval.wire.common import CLOSING, OPENING, Json, has_text, is_safe
 from ppe_eval.wire.content import answer_key, is_call, is_output
 from ppe_eval.wire.media import stand_in, text_part, write_block
 from ppe_eval.wire.originals import blank_output, revise, revised
-from ppe_eval.wire.rendering import (
-    SentCall,
-    Written,
-    given_result,
-    lacks_closing,
-    lacks_opening,
-    openai_items,
-    renderings,
-    system_parts,
-)
+from ppe_eval.wire.rendering import SentCall, Written, arrange_for_openai, given_result, history_of, system_parts
 from ppe_eval.wire.tools import render_tools, tool_faults, tool_name
 
 FORMAT = common.RESPONSES
@@ -34,7 +25,7 @@ _OUTPUT_PARTS = ("output_text", "refusal")
 
 def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
     toolset = render_tools(prompt.tools, FORMAT, _tool)
-    done = renderings(prompt, FORMAT, _write, toolset.free_text)
+    history = history_of(prompt, FORMAT, _write, arrange_for_openai, toolset.free_text)
     items: list[Json] = []
     instructions = []
     for part in system_parts(prompt, FORMAT):
@@ -42,10 +33,10 @@ def render(prompt: Prompt, model: str | None, copy: bool) -> Json:
             items += common.plain(part) if copy else part
         elif has_text(part):
             instructions.append(part)
-    if lacks_opening(done, prompt):
+    if history.lacks_opening(prompt):
         items.append(_message("user", OPENING))
-    items += openai_items(done, copy)
-    if lacks_closing(done):
+    items += history.to_json(copy)
+    if history.lacks_closing:
         items.append(_message("user", CLOSING))
     request: Json = {"input": items}
     if instructions:

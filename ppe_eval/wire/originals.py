@@ -21,7 +21,14 @@ def revised(event: Event, format: str) -> list[Json] | None:
     original = event.original
     if original is None or format not in original.formats:
         return None
-    return revise(event, common.plain(original.items), format)
+    items = [common.plain(item) for item in original.items]
+    return items if len(items) == 1 and _is_same_text(event, items[0]) else revise(event, items, format)
+
+
+def _is_same_text(event: Event, item: Json) -> bool:
+    """A short cut for the commonest message: one that is only a string, and still says it."""
+    is_bare = not (event.calls or event.blocks) and item.keys() <= {"role", "content", "tool_call_id"}
+    return is_bare and item.get("role") == event.role and item.get("content") == event.text != ""
 
 
 def revise(event: Event, items: list[Json], format: str) -> list[Json] | None:
@@ -58,7 +65,6 @@ class _Remains:
         self.blocks = [block.data for block in event.blocks]
         self.calls = list(event.calls)
         self.readable: list[Json] = []  # the items that hold the event's text
-        self._given_ids = {id for item in event.original.items for id in _call_ids(item)} if event.original else set()
         self._had_content: set[int] = set()
 
     def keeps(self, item: Json) -> bool:
@@ -118,16 +124,17 @@ class _Remains:
 
     def _takes_call(self, record: Json) -> bool:
         given = read_call(record)
-        same = [call for call in self.calls if call.id == given.id]
-        renamed = [call for call in self.calls if call.id not in self._given_ids and call.name == given.name]
-        for call in (same or renamed)[:1]:
+        call = next((call for call in self.calls if call.id == given.id), None) or self._renamed(given)
+        if call:
             self.calls.remove(call)
             _write_call(record, given, call)
-        return bool(same or renamed)
+        return call is not None
 
-
-def _call_ids(item: Json) -> list[str | None]:
-    return [record.get("call_id" if record is item else "id") for record in calls_in(item)]
+    def _renamed(self, given: ToolCall) -> ToolCall | None:
+        """A call whose id was empty, or in use, got a new one when it arrived."""
+        items = self._event.original.items if self._event.original else ()
+        ids = {read_call(record).id for item in items for record in calls_in(item)}
+        return next((call for call in self.calls if call.id not in ids and call.name == given.name), None)
 
 
 def calls_in(item: Json) -> list[Json]:

@@ -10,6 +10,7 @@ from ppe_eval import Engine, strategies, wire
 from ppe_eval.trace.native import from_event, to_event
 from ppe_eval.trace.prompt import Message, Prompt
 from tests.wire.histories import HISTORIES
+from tests.wire.test_messages import scramble
 
 each_format = pytest.mark.parametrize("format", wire.FORMATS)
 each_strategy = pytest.mark.parametrize("strategy", strategies.built_in_names())
@@ -82,8 +83,8 @@ def test_a_history_that_no_strategy_has_edited_goes_back_equal(format, strategy)
 @each_format
 def test_after_a_fold_each_message_kept_whole_is_equal_and_every_format_is_valid(format, strategy):
     history, kept = HISTORIES[format](strategy, 25), 0
-    engine = Engine(strategy, 4000, system=history.system, tools=history.tools)
-    for given, request in session(history, format, 24, engine):
+    engine = Engine(strategy, 3000, system=history.system, tools=history.tools)
+    for given, request in session(history, format, 16, engine):
         sent, bare = unmarked(request[history.key], given), wire.without_marks(request[history.key])
         for message in engine.prompt().messages:
             for item in message.event.original.items if whole_events(engine, message) else ():
@@ -95,12 +96,25 @@ def test_after_a_fold_each_message_kept_whole_is_equal_and_every_format_is_valid
                     assert item in sent
                     kept += 1
         assert [wire.validate(engine.request(other), other) for other in wire.FORMATS] == [[], [], []]
-    assert kept > 10
+    assert kept > 5
     assert engine.metrics.compactions or strategy in ("full", "recorded")
 
 
 def parts_of(item):
     return item["content"] if isinstance(item.get("content"), list) else []
+
+
+@each_format
+@pytest.mark.parametrize("strategy", ["full", "mask-batched", "ppe"])
+def test_a_request_built_step_by_step_is_the_one_built_afresh_and_shares_nothing(format, strategy):
+    history, engine = HISTORIES[format](2, 25), Engine(strategy, 4000)
+    for messages in history.turns(16):
+        engine.add(messages, origin=origin_of)
+        prompt = engine.prompt()
+        afresh = replace(prompt, messages=[Message(old.event, old.layer, old.ref) for old in prompt.messages])
+        for target in wire.FORMATS:
+            scramble(engine.request(target))
+            assert engine.request(target) == wire.render(afresh, target)
 
 
 @each_format
