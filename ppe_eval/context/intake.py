@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ppe_eval.context.cuts import fenced
 from ppe_eval.context.view import Group, View
 from ppe_eval.trace.events import Event, Original, ToolCall
 from ppe_eval.trace.prompt import Message
@@ -122,7 +123,7 @@ class Intake:
                     messages[position] = Message(result, "tool", ref)
                     self._view.replace(index, groups[index].with_messages(messages))
                     return
-        stray = replace(event, text=f"[Output of an earlier tool call]\n{event.text}", original=None)
+        stray = replace(event, text=f"[Output of an earlier tool call]\n{fenced(event.text)}", original=None)
         self._admit_injected(stray, ref, turn)
 
 

@@ -22,6 +22,7 @@ FORMAT_OF_MEDIA = {
 }
 _IMAGES = ("image", "image_url", "input_image")
 _PDF = "application/pdf"
+_PDF_IN_BASE64 = "JVBERi0"  # how a PDF starts, when it comes with no media type
 _ANTHROPIC_TYPES = {"image/jpeg", "image/png", "image/gif", "image/webp", _PDF}
 _SEALED_KEYS = ("signature", "encrypted_content", "encrypted_index", "encrypted_stdout")
 _SEALED_CHARACTERS_PER_TOKEN = 5  # four of text, in base64
@@ -91,7 +92,8 @@ def _size_and_text(part: Json) -> tuple[int, str]:
     if header.startswith("data:text/") or header == "data:application/json":
         text = _decoded(payload).decode(errors="replace")
         return max(count_tokens(text), _SMALLEST_BLOCK), text
-    return _read_pdf(payload or url) if url else (MEDIA_TOKENS, "")
+    is_pdf = header == f"data:{_PDF}" or url.startswith(_PDF_IN_BASE64)
+    return _read_pdf(payload or url) if is_pdf else (MEDIA_TOKENS, "")
 
 
 def _image_tokens(payload: str, format: str, detail: Any) -> int:

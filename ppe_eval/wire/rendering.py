@@ -124,7 +124,8 @@ def history_of(prompt: Prompt, format: str, write: Write, arrange: Arrange, free
     if not messages:
         return _EMPTY
     memo, key = messages[0].memo, (format, free_text)
-    basis, settled = memo.get(key, ([], _EMPTY))  # `basis` leaves out the first, which would then hold itself
+    known: tuple[list[Message], History] = memo.get(key, ([], _EMPTY))
+    basis, settled = known  # `basis` leaves out the first message, which would otherwise hold itself
     if messages[1 : len(basis) + 1] != basis:
         settled = _EMPTY
     start = len(settled.ends)

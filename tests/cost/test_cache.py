@@ -1,3 +1,4 @@
+import math
 import random
 from dataclasses import replace
 
@@ -176,6 +177,13 @@ def test_reads_depend_on_content_alone_and_never_exceed_what_was_sent_before(nam
         assert min(cost[:3]) >= 0
         assert cost.cache_read <= PREFIX + 100 * shared
         sent.append(texts)
+
+
+@pytest.mark.usefixtures("shared")
+def test_the_interval_of_gpt_5_5_is_the_step_between_its_logged_cache_reads():
+    calls = [call for calls in cache_calibration.sessions_of("tuning", "codex") for call in calls]
+    reads = {call.usage.cache_read for call in calls if call.model == "gpt-5.5"}
+    assert math.gcd(*(read - min(reads) for read in reads)) == price_model("gpt-5.5").interval == 512
 
 
 @pytest.mark.usefixtures("shared")

@@ -84,7 +84,7 @@ def test_a_history_that_no_strategy_has_edited_goes_back_equal(format, strategy)
 def test_after_a_fold_each_message_kept_whole_is_equal_and_every_format_is_valid(format, strategy):
     history, kept = HISTORIES[format](strategy, 25), 0
     engine = Engine(strategy, 3000, system=history.system, tools=history.tools)
-    for given, request in session(history, format, 16, engine):
+    for given, request in session(history, format, 20, engine):
         sent, bare = unmarked(request[history.key], given), wire.without_marks(request[history.key])
         for message in engine.prompt().messages:
             for item in message.event.original.items if whole_events(engine, message) else ():

@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.messages import convert_to_openai_messages as to_chat
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -100,9 +99,10 @@ class _Thread:
         engine, system = self.mirror.engine, request.system_message
         definitions = None
         if request.tools != self._given:
-            definitions = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
-            names = (wire.tool_name(wire.tool_spec(definition)[0]) for definition in definitions)
-            self._given, self._by_name = list(request.tools), dict(zip(names, request.tools, strict=True))
+            definitions = [tool if _is_definition(tool) else convert_to_openai_tool(tool) for tool in request.tools]
+            pairs = zip(definitions, request.tools, strict=True)
+            self._given = list(request.tools)
+            self._by_name = {wire.tool_spec(ours)[0]: theirs for ours, theirs in pairs if ours is not theirs}
         engine.configure(system=str(system.text) if system else None, tools=definitions)
         prompt = self.mirror.prompt(request.messages)
         messages = list(_messages(prompt, request.messages))
@@ -110,9 +110,9 @@ class _Thread:
 
     def _tool(self, definition: Json) -> Any:
         name, description, schema = wire.tool_spec(definition)
-        own = {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
-        given = self._by_name.get(wire.tool_name(name), own)
-        return plain(definition) if isinstance(given, dict) and given is not own else given
+        if "type" in definition:
+            return self._by_name[name] if name in self._by_name else plain(definition)
+        return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
 
     def noted(self, response: ModelResponse[Any]) -> ModelResponse[Any]:
         if response.result and (usage := getattr(response.result[0], "usage_metadata", None)):
@@ -126,6 +126,11 @@ class _Thread:
             return None
         status = "error" if result.is_error else "success"
         return ToolMessage(result.text, tool_call_id=call["id"], name=call["name"], status=status)
+
+
+def _is_definition(tool: Any) -> TypeGuard[Json]:
+    """Whether the tool is in a provider's own shape already, as its built-in tools are."""
+    return isinstance(tool, dict) and tool.get("type") not in (None, "object")
 
 
 def _record(message: BaseMessage, position: int) -> Json:
@@ -161,7 +166,11 @@ def _measured(block: Block) -> Block:
     if kind == "reasoning" and "signature" in block.data.get("extras", {}):
         return replace(block, kind="thinking")
     if kind in ("image", "file", "audio") and not block.data.keys() & {"source", "file"}:
-        [part] = to_chat(HumanMessage([block.data]), text_format="block")["content"]
+        payload = block.data.get("base64") or block.data.get("data")
+        url = f"data:{block.data.get('mime_type')};base64,{payload}" if payload else block.data.get("url")
+        part = (
+            {"type": "input_image", "image_url": url} if kind == "image" else {"type": "input_file", "file_data": url}
+        )
         measured = read_block(part, ANTHROPIC)
         return replace(block, kind="media", tokens=measured.tokens, text=measured.text)
     return block
