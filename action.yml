@@ -3,10 +3,13 @@ description: Test whether a skill, an AGENTS.md or an MCP server earns its token
 
 inputs:
   package:
-    description: The skill folder, instruction file, MCP file, or a folder of these.
-    required: true
+    description: The skill folder, instruction file, MCP file, or a folder of these. Without one, all in ppe-gate/packages.yaml.
+    default: ""
+  changed-since:
+    description: A git commit. Of the listed packages, only those that changed since then are gated.
+    default: ""
   tasks:
-    description: The task file. Without one, only the static checks run.
+    description: The task file of `package`. Without tasks, or a model or agent for them, only the static checks run.
     default: ""
   model:
     description: anthropic/NAME, openai/NAME or openai-chat/NAME. Give its key in the step's env.
@@ -32,10 +35,10 @@ inputs:
 
 outputs:
   verdict:
-    description: helps, harms, no-gain, inconclusive or static.
+    description: helps, harms, no-gain, inconclusive or static. One word for each package, with spaces between.
     value: ${{ steps.gate.outputs.verdict }}
   junit:
-    description: The path of the JUnit file, which holds figures only.
+    description: The path of the JUnit file, which quotes no answer. For listed packages, a pattern of paths.
     value: ${{ steps.gate.outputs.junit }}
   folder:
     description: The folder of all results. Its HTML and JSON quote the model's answers.
@@ -64,6 +67,7 @@ runs:
       shell: bash
       env:
         GATE_PACKAGE: ${{ inputs.package }}
+        GATE_CHANGED_SINCE: ${{ inputs.changed-since }}
         GATE_TASKS: ${{ inputs.tasks }}
         GATE_MODEL: ${{ inputs.model }}
         GATE_AGENT: ${{ inputs.agent }}
@@ -77,7 +81,13 @@ runs:
         out="$(mktemp -d "$RUNNER_TEMP/gate.XXXXXX")"
         read -r -d '' -a options <<< "$GATE_ARGS" || true
         add() { if [ -n "$2" ]; then options+=("$1=$2"); fi; }
-        if [ -z "$GATE_TASKS" ]; then options+=(--static); fi
+        if [ -n "$GATE_PACKAGE" ]; then
+          trials="$GATE_TASKS" subject=(-- "$GATE_PACKAGE") junit="$out/junit.xml"
+        else
+          trials="$GATE_MODEL$GATE_AGENT" subject=(--all) junit="$out/*/junit.xml"
+        fi
+        if [ -z "$trials" ]; then options+=(--static); fi
+        add --changed-since "$GATE_CHANGED_SINCE"
         add --tasks "$GATE_TASKS"
         add --model "$GATE_MODEL"
         add --agent "$GATE_AGENT"
@@ -86,9 +96,11 @@ runs:
         add --on-inconclusive "$GATE_ON_INCONCLUSIVE"
         add --max-spend "$GATE_MAX_SPEND"
         code=0
-        "$bin/ppe-eval" gate "${options[@]}" --out "$out" -- "$GATE_PACKAGE" || code=$?
-        if [ -f "$out/results.json" ]; then
-          verdict="$("$bin/python" -I -c 'import json, sys; print(json.load(sys.stdin)["verdict"])' < "$out/results.json")"
-          printf 'verdict=%s\njunit=%s\nfolder=%s\n' "$verdict" "$out/junit.xml" "$out" >> "$GITHUB_OUTPUT"
-        fi
+        "$bin/ppe-eval" gate "${options[@]}" --out "$out" "${subject[@]}" || code=$?
+        verdicts=()
+        for results in "$out/results.json" "$out"/*/results.json; do
+          [ -f "$results" ] || continue
+          verdicts+=("$("$bin/python" -I -c 'import json, sys; print(json.load(sys.stdin)["verdict"])' < "$results")")
+        done
+        printf 'verdict=%s\njunit=%s\nfolder=%s\n' "${verdicts[*]}" "$junit" "$out" >> "$GITHUB_OUTPUT"
         exit "$code"

@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Protocol, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
@@ -13,16 +15,19 @@ from ppe_eval.base.yaml import Strict
 from ppe_eval.trace.events import ToolCall
 
 
-class Workspace(Protocol):
-    def succeeds(self, command: Sequence[str]) -> bool:
-        """Run a command among the files that a trial left, and say whether it exited with 0."""
+class TrialFiles(Protocol):
+    def failure_of(self, command: Sequence[str]) -> str | None:
+        """Run a command among the files that a trial left. None if it exited with 0, or else what went wrong."""
+
+    def text_of(self, name: str) -> str | None:
+        """None if there is no such text file."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     text: str = ""
     calls: Sequence[ToolCall] = ()
-    workspace: Workspace | None = None
+    workspace: TrialFiles | None = None
 
 
 def _compiles(pattern: str) -> str:
@@ -51,6 +56,15 @@ def _words(command: Any) -> list[str]:
     return words
 
 
+def _inside_workspace(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
+        raise ValueError("name a file inside the workspace")
+    return name
+
+
+WorkspacePath = Annotated[str, AfterValidator(_inside_workspace)]
+Command = Annotated[list[str], Field(min_length=1), BeforeValidator(_words)]
 # An empty text is in every answer, so its check could not fail.
 Text = Annotated[str, Field(min_length=1), BeforeValidator(as_written)]
 Pattern = Annotated[Text, AfterValidator(_compiles)]
@@ -106,9 +120,10 @@ class Check(Strict):
     json_: JsonPattern | None = Field(default=None, alias="json")
     calls: CallPattern | None = None
     not_calls: CallPattern | None = None
-    command: Annotated[list[str], Field(min_length=1), BeforeValidator(_words)] | None = None
+    command: Command | None = None
     any_of: Annotated[list["Check"], Field(min_length=1)] | None = None
     ignore_case: bool = False
+    file: WorkspacePath | None = None  # checked in place of the answer
 
     @model_validator(mode="before")
     @classmethod
@@ -125,6 +140,8 @@ class Check(Strict):
             raise ValueError(f"a check has exactly one of {', '.join(_KINDS.values())}; this has {len(kinds)}")
         if self.any_of and self.ignore_case:
             raise ValueError("put ignore_case on the checks inside any_of")
+        if self.file and (self.any_of or self.command or self.calls or self.not_calls):
+            raise ValueError(f"`file` goes beside a check on text, and not beside {self.kind}")
         return self
 
     def _kinds(self) -> list[str]:
@@ -141,29 +158,79 @@ class Check(Strict):
         for check in self.any_of or ():
             yield from check.leaves()
 
-    def passes(self, outcome: Outcome) -> bool:
-        flags = re.MULTILINE | (re.IGNORECASE if self.ignore_case else 0)
-        if text := self.contains or self.not_contains:
-            return (self._fold(text) in self._fold(outcome.text)) == bool(self.contains)
-        if pattern := self.matches or self.not_matches:
-            return bool(re.search(pattern, outcome.text, flags)) == bool(self.matches)
-        if self.equals is not None:
-            return self._fold(outcome.text.strip()) == self._fold(self.equals.strip())
-        if self.json_:
-            return self.json_.found_in(outcome.text)
-        if call := self.calls or self.not_calls:
-            return call.found_in(outcome.calls, flags) == bool(self.calls)
+    @property
+    def expectation(self) -> str:
+        """What it asks for, in words."""
+        if self.any_of:
+            return ", or ".join(check.expectation for check in self.any_of)
         if self.command:
-            if outcome.workspace is None:
-                raise InputError("a command check needs a workspace, which only `ppe-eval gate` has")
-            return outcome.workspace.succeeds(self.command)
-        return any(check.passes(outcome) for check in self.any_of or ())
+            return f"`{shlex.join(self.command)}` exits with 0"
+        if call := self.calls or self.not_calls:
+            arguments = f" with arguments that match /{call.matches}/" if call.matches else ""
+            return f"{'a' if self.calls else 'no'} call to {call.tool or 'any tool'}{arguments}"
+        if self.json_:
+            wanted = f"is JSON with {json.dumps(self.json_.equals)} at {self.json_.path or 'its root'}"
+        else:
+            wanted = _IN_WORDS[self.kind].format(getattr(self, self.kind))
+        return f"{self.file or 'the answer'} {wanted}{', in any case' * self.ignore_case}"
+
+    def passes(self, outcome: Outcome) -> bool:
+        return self.failure(outcome) is None
+
+    def failure(self, outcome: Outcome) -> str | None:
+        """None if it passes. Otherwise what was found, which is empty where that is the answer itself."""
+        if self.any_of:
+            found = []
+            for check in self.any_of:
+                if (failure := check.failure(outcome)) is None:
+                    return None
+                found.append(failure)
+            return "\n".join(filter(None, dict.fromkeys(found)))
+        if call := self.calls or self.not_calls:
+            if call.found_in(outcome.calls, self._flags) == bool(self.calls):
+                return None
+            return "\n".join(f"{made.name} {made.arguments_text}" for made in outcome.calls) or "no calls"
+        if self.command:
+            return _files_of(outcome).failure_of(self.command)
+        if not self.file:
+            return None if self._holds_for(outcome.text) else ""
+        if (text := _files_of(outcome).text_of(self.file)) is None:
+            return f"there is no text file {self.file}"
+        return None if self._holds_for(text) else text or "an empty file"
+
+    @property
+    def _flags(self) -> int:
+        return re.MULTILINE | (re.IGNORECASE if self.ignore_case else 0)
+
+    def _holds_for(self, text: str) -> bool:
+        if wanted := self.contains or self.not_contains:
+            return (self._fold(wanted) in self._fold(text)) == bool(self.contains)
+        if pattern := self.matches or self.not_matches:
+            return bool(re.search(pattern, text, self._flags)) == bool(self.matches)
+        if self.json_:
+            return self.json_.found_in(text)
+        return self._fold(text.strip()) == self._fold((self.equals or "").strip())
 
     def _fold(self, text: str) -> str:
         return text.casefold() if self.ignore_case else text
 
 
-_KINDS = {name: field.alias or name for name, field in Check.model_fields.items() if name != "ignore_case"}
+_IN_WORDS = {
+    "contains": 'contains "{}"',
+    "not_contains": 'does not contain "{}"',
+    "matches": "matches /{}/",
+    "not_matches": "does not match /{}/",
+    "equals": 'is "{}"',
+}
+_KINDS = {
+    name: field.alias or name for name, field in Check.model_fields.items() if name not in ("ignore_case", "file")
+}
+
+
+def _files_of(outcome: Outcome) -> TrialFiles:
+    if outcome.workspace is None:
+        raise InputError("a command check needs a workspace, as does `file`, and only `ppe-eval gate` has one")
+    return outcome.workspace
 
 
 def run_checks(checks: Iterable[Check], outcome: Outcome) -> bool:

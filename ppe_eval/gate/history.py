@@ -1,20 +1,20 @@
 """A recorded session as the setting for tasks: the package must share the budget with it."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ppe_eval import importers
 from ppe_eval.base.errors import InputError
 from ppe_eval.engine.engine import Engine
-from ppe_eval.replay.corpus import stretches
+from ppe_eval.replay.corpus import locate, stretches
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.secrets import without_secrets
 from ppe_eval.trace.session import Trace
 
 
-def load_history(path: Path, to_send: bool) -> Trace:
+def load_history(source: str, to_send: bool) -> Trace:
     """The longest stretch of the file that ran without the context being emptied."""
+    path = locate(source)
     if path.is_dir():
         raise InputError(f"{path}: --history takes one log or trace, not a folder")
     parts = [part for trace in importers.load(path) for part in stretches(trace)]

@@ -1,35 +1,44 @@
 """The built-in agent loop, which holds every trial to the same number of tokens."""
 
 import hashlib
+import json
 import threading
 from collections.abc import Mapping
 
 from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.engine.engine import Engine
-from ppe_eval.gate import resident
+from ppe_eval.gate import install, resident
 from ppe_eval.gate.history import replay
-from ppe_eval.gate.package import Package
+from ppe_eval.gate.package import McpTool, Package
 from ppe_eval.gate.results import GateSettings, HistoryHeld
 from ppe_eval.gate.sandbox import Sandbox, TrialError
 from ppe_eval.gate.tasks import Task, TaskFile
-from ppe_eval.gate.toolbox import READ_FILE_TOOL, Toolbox
+from ppe_eval.gate.toolbox import READ_TOOL, WRITE_TOOLS, Toolbox
 from ppe_eval.gate.trials import Attempt
 from ppe_eval.models import Client
+from ppe_eval.models.dry import USED_SHARE
 from ppe_eval.models.faults import CUT_OFF
-from ppe_eval.trace.events import Event, ToolCall
+from ppe_eval.trace.events import Event, ToolCall, Usage
 from ppe_eval.trace.session import Trace
+from ppe_eval.trace.tokens import count_tokens
 
 SYSTEM = "You are a coding assistant. Do what the user asks, and end with your answer."
+CALLS_WITH_TOOLS, WORKSPACE_READ = 3, 4_000  # guesses, for the cost of a dry run
 
 
 class _ContextBeforeTask:
     """One arm's context just before a task. Each trial goes on from a copy."""
 
     def __init__(
-        self, package: Package, tasks: TaskFile, reads: bool, settings: GateSettings, history: Trace | None
+        self,
+        package: Package,
+        tasks: TaskFile,
+        file_tools: list[McpTool],
+        settings: GateSettings,
+        history: Trace | None,
     ) -> None:
-        shared = [*(base.tool for base in tasks.tools), *([READ_FILE_TOOL] if reads else [])]
+        shared = [*(base.tool for base in tasks.tools), *file_tools]
         taken = [tool.name for tool in shared]
         self.package = package
         self.offers = {offer.name: offer for offer in resident.offers(package, taken)}
@@ -42,6 +51,7 @@ class _ContextBeforeTask:
         self._engine = Engine(settings.strategy if history else "full", settings.budget, system, tools, keep_tools=kept)
         self._lock = threading.Lock()
         self.held = self._replay(opening, history) if history else None
+        self.tokens = sum(map(count_tokens, (system, json.dumps(tools)))) + (self.held.tokens if self.held else 0)
 
     def _replay(self, opening: list[Event], history: Trace) -> HistoryHeld:
         engine = self._engine
@@ -64,7 +74,10 @@ class _ContextBeforeTask:
 
 def _opening(package: Package) -> list[Event]:
     """The package's text as messages, which a strategy is free to compact."""
-    events = [Event("user", resident.instruction_section(part), origin="injected") for part in package.instructions]
+    events = [
+        Event("user", resident.instruction_section(part), origin="injected")
+        for part in resident.instructions_sent(package)
+    ]
     for number, skill in enumerate(package.skills):
         call = ToolCall(f"skill_{number}", resident.LOAD_SKILL, {"name": skill.name})
         events += [Event("assistant", calls=(call,)), Event("tool", resident.skill_text(skill), call_id=call.id)]
@@ -82,29 +95,52 @@ class BuiltInLoop:
     ) -> None:
         self._client = client
         self._settings = settings
-        skill_files = any(skill.files for package in arms.values() for skill in package.skills)
-        reads = skill_files or any(task.files or task.workspace for task in tasks.tasks)
+        self.notes = [client.note] if client.note else []
+        self._packages = list(arms.values())
+        self._canned = {tool.name for tool in tasks.tools}
+        writes = any(task.uses_files for task in tasks.tasks)
+        reads = writes or any(skill.files for package in self._packages for skill in package.skills)
+        file_tools = [tool for tool in (*[READ_TOOL] * reads, *WRITE_TOOLS * writes) if tool.name not in self._canned]
         self._starts = {
-            arm: _ContextBeforeTask(package, tasks, reads, settings, history) for arm, package in arms.items()
+            arm: _ContextBeforeTask(package, tasks, file_tools, settings, history) for arm, package in arms.items()
         }
         self.held = {arm: start.held for arm, start in self._starts.items() if start.held}
 
     def attempt(self, task: Task, arm: str, repeat: int, sandbox: Sandbox, attempt: Attempt) -> None:
         start = self._starts[arm]
+        attempt.spend(0, 0.0)
+        attempt.loaded = False
         engine = start.engine()
+        install.clear(sandbox, self._packages)
         engine.add(Event("user", task.prompt))
+        for skill in start.package.skills:
+            if task.starts_skill(skill.name):
+                engine.add(Event("user", resident.skill_text(skill), origin="injected"))
+                attempt.loaded = True
         # Equal requests from two arms or tasks must still be two samples.
         sample = int.from_bytes(hashlib.sha256(repr((task.id, arm, repeat)).encode()).digest()[:7])
-        attempt.spend(0, 0.0)
         with Toolbox(start.package, start.offers, task, sandbox, attempt, self._settings.live_tools) as toolbox:
             while (reply := self._next_reply(engine, sample, attempt)) and reply.calls:
                 engine.add(reply)
                 for call in reply.calls:
                     result = engine.answer(call)
                     if result is None:
-                        text, is_error = toolbox.answer(call, call.name in start.tool_names)
+                        text, is_error = toolbox.answer(call, call.name in start.tool_names, call.name in self._canned)
                         result = Event("tool", text, call_id=call.id, is_error=is_error)
                     engine.add(result)
+
+    def likely_calls(self, task: Task, arm: str) -> list[Usage]:
+        """A guess: one call where there are no tools, and otherwise a few that read a skill and the task's files."""
+        start, client = self._starts[arm], self._client
+        skills = [count_tokens(skill.body) for skill in start.package.skills]
+        read = (
+            max(skills, default=0) + sum(map(count_tokens, task.files.values())) + WORKSPACE_READ * bool(task.workspace)
+        )
+        output = round(client.output_limit * USED_SHARE)
+        first = start.tokens + count_tokens(task.prompt)
+        later = range(1, CALLS_WITH_TOOLS if start.tool_names else 1)
+        sizes = [first, *(first + read + call * output for call in later)]
+        return [Usage(input=round(size * client.prices.token_scale), output=output) for size in sizes]
 
     def _next_reply(self, engine: Engine, sample: int, attempt: Attempt) -> Event | None:
         """None once the trial has run out. A request that cannot fit is never sent."""

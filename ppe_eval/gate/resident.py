@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ppe_eval import wire
 from ppe_eval.context.context import definition_tokens
 from ppe_eval.gate.package import Instructions, McpTool, Package, Server, Skill
 from ppe_eval.gate.package.disk import as_text
+from ppe_eval.gate.package.parts import INSTRUCTION_FILES
 from ppe_eval.trace.tokens import count_each, count_tokens
 
 LOAD_SKILL = "load_skill"
@@ -38,13 +39,22 @@ def instruction_section(instructions: Instructions) -> str:
     return f"<instructions>\n{instructions.text}\n</instructions>"
 
 
+def instructions_sent(package: Package) -> list[Instructions]:
+    """Harnesses read either AGENTS.md or CLAUDE.md. This is the longer reading."""
+    return max(map(package.read_as, INSTRUCTION_FILES), key=lambda parts: sum(len(part.text) for part in parts))
+
+
+def listed_skills(package: Package) -> list[Skill]:
+    return [skill for skill in package.skills if skill.listed != "never"]
+
+
 def listing_sections(package: Package) -> list[str]:
     """What a harness says of skills and servers in its system prompt."""
     sections = [
         f"<tool_notes>\n{server.instructions}\n</tool_notes>" for server in package.servers if server.instructions
     ]
-    if package.skills:
-        lines = "\n".join(f"- {skill.name}: {skill.description}" for skill in package.skills)
+    if skills := listed_skills(package):
+        lines = "\n".join(f"- {skill.name}: {skill.description}" for skill in skills)
         sections.append(
             f"<skills>\nWhen one of these skills fits the task, call {LOAD_SKILL} first.\n{lines}\n</skills>"
         )
@@ -52,13 +62,13 @@ def listing_sections(package: Package) -> list[str]:
 
 
 def sections(package: Package) -> list[str]:
-    return [*map(instruction_section, package.instructions), *listing_sections(package)]
+    return [*map(instruction_section, instructions_sent(package)), *listing_sections(package)]
 
 
 def definitions(package: Package, taken: Collection[str] = ()) -> list[dict[str, object]]:
     listed = [offer.tool.definition(offer.name) for offer in offers(package, taken)]
-    if package.skills:
-        name = {"type": "string", "enum": [skill.name for skill in package.skills]}
+    if skills := listed_skills(package):
+        name = {"type": "string", "enum": [skill.name for skill in skills]}
         schema = {"type": "object", "properties": {"name": name}, "required": ["name"]}
         listed.append(McpTool(LOAD_SKILL, "Load a skill's instructions.", schema).definition())
     return listed
@@ -71,12 +81,19 @@ def skill_text(skill: Skill) -> str:
     return f"{skill.body}\n\nThis skill's other files are in {SKILLS_FOLDER}/{skill.name}/, for {READ_FILE}."
 
 
+def resident_part(package: Package) -> Package:
+    always = tuple(skill for skill in package.skills if skill.listed == "always")
+    return replace(package, instructions=tuple(package.resident_instructions), skills=always)
+
+
 def resident_tokens(package: Package) -> int:
     """What the package adds to every request."""
+    package = resident_part(package)
     return sum(count_each(sections(package))) + definition_tokens(tuple(definitions(package)))
 
 
 def on_demand_tokens(package: Package) -> int:
-    """What its skills add if all their text is loaded."""
+    """What its skills, and its instructions for some paths, add if all their text is loaded."""
     files = [as_text(data) or "" for skill in package.skills for data in skill.files.values()]
-    return sum(map(count_tokens, [*map(skill_text, package.skills), *files]))
+    local = [instruction_section(part) for part in package.instructions if part.place]
+    return sum(map(count_tokens, [*map(skill_text, package.skills), *files, *local]))

@@ -4,18 +4,20 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
 from ppe_eval.base.errors import PpeError
 from ppe_eval.base.redact import redact_all, without_values
 from ppe_eval.gate.package.disk import is_left_out
-from ppe_eval.gate.tasks import Task
+from ppe_eval.gate.tasks import OWN_PYTHON, TASKS_FOLDER, Task
 
 MAX_OUTPUT_BYTES = 10_000_000
 
@@ -34,18 +36,18 @@ class ProgramOutput:
 class Sandboxes:
     """Makes sandboxes. Leaving its `with` block ends their processes and removes them."""
 
-    def __init__(self, variables: Mapping[str, str], hidden: set[Path], time_limit: float) -> None:
+    def __init__(
+        self, variables: Mapping[str, str], hidden: Mapping[Path, set[Path]], tasks_folder: Path, time_limit: float
+    ) -> None:
+        """`hidden` has, for each workspace, what its copy leaves out."""
         self.variables = variables
+        self.tasks_folder = tasks_folder
         self.time_limit = time_limit
         self._root = tempfile.TemporaryDirectory(prefix="ppe-eval-", ignore_cleanup_errors=True)
-        self._hidden = {*hidden, Path(self._root.name).resolve()}
+        self._hidden = {folder: {*paths, Path(self._root.name).resolve()} for folder, paths in hidden.items()}
         self._running: set[int] = set()
         self._lock = threading.Lock()
         self._closed = False
-
-    def left_out(self, folder: str, names: list[str]) -> list[str]:
-        """What no arm may find in its workspace: the packages, the answers, and a history that holds both."""
-        return [name for name in names if name == ".git" or is_left_out(Path(folder, name), self._hidden)]
 
     def without_secrets(self, texts: list[str]) -> list[str]:
         """Whole texts only: part of a secret is not recognised. For that reason, known values go first."""
@@ -56,11 +58,12 @@ class Sandboxes:
         with tempfile.TemporaryDirectory(dir=self._root.name, ignore_cleanup_errors=True) as root:
             sandbox = Sandbox(Path(root).resolve(), self)
             if task.workspace:
-                shutil.copytree(
-                    task.workspace, sandbox.workspace, symlinks=True, ignore=self.left_out, dirs_exist_ok=True
-                )
+                left_out = partial(_left_out, self._hidden[task.workspace])
+                shutil.copytree(task.workspace, sandbox.workspace, symlinks=True, ignore=left_out, dirs_exist_ok=True)
             for name, text in task.files.items():
                 sandbox.write(name, text.encode(errors="replace"))
+            if task.setup and (output := sandbox.run_task_command(task.setup, "")).code != 0:
+                raise TrialError(f"the task's setup failed: {sandbox.last_words(output)}")
             yield sandbox
 
     @contextmanager
@@ -91,6 +94,21 @@ class Sandboxes:
         self._root.cleanup()
 
 
+def _left_out(hidden: set[Path], folder: str, names: list[str]) -> list[str]:
+    """Git's history holds the packages and the answers too."""
+    paths = (Path(folder, name) for name in names)
+    return [path.name for path in paths if path.name == ".git" or is_left_out(path, hidden) or _leads_to(path, hidden)]
+
+
+def _leads_to(link: Path, hidden: set[Path]) -> bool:
+    """Whether it is a link into a hidden folder, or one whose copy would still point at a folder that holds one."""
+    if not link.is_symlink():
+        return False
+    target = Path(os.path.realpath(link))
+    opens_onto_one = link.readlink().is_absolute() and any(path.is_relative_to(target) for path in hidden)
+    return opens_onto_one or not hidden.isdisjoint(target.parents)
+
+
 def _end_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
@@ -101,13 +119,14 @@ class Sandbox:
         self.root = root
         self.workspace, self.home = root / "workspace", root / "home"
         self.variables = {**owner.variables, "WORKSPACE": str(self.workspace)}
+        self.without_secrets = owner.without_secrets
         self._owner = owner
         for folder in (self.workspace, self.home, root / "tmp"):
             folder.mkdir()
 
     def last_words(self, output: ProgramOutput) -> str:
         """The last line that a program wrote, without secrets."""
-        errors, printed = self._owner.without_secrets([output.errors, output.output])
+        errors, printed = self.without_secrets([output.errors, output.output])
         return (errors.strip() or printed.strip()).rpartition("\n")[2]
 
     def remove(self, name: str) -> Path:
@@ -127,10 +146,23 @@ class Sandbox:
         path.write_bytes(data)
         return path
 
-    def run(self, command: Sequence[str], given: str, variables: Mapping[str, str]) -> ProgramOutput:
-        """Run a program in the workspace, with no shell. `given` is its standard input."""
+    def inside(self, name: str) -> Path | None:
+        """The path of a name, unless it or a link on the way leads out of the workspace."""
+        path = None if "\0" in name else Path(os.path.realpath(self.workspace / name))
+        return path if path and path.is_relative_to(self.workspace) else None
+
+    @property
+    def environment(self) -> dict[str, str]:
         basics = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "TMPDIR": str(self.root / "tmp")}
-        environment = {**basics, **self.variables, **variables, "HOME": str(self.home)}
+        return {**basics, **self.variables, "HOME": str(self.home)}
+
+    def run_task_command(self, command: Sequence[str], given: str) -> ProgramOutput:
+        folder = str(self._owner.tasks_folder)
+        words = [word.replace(OWN_PYTHON, sys.executable).replace(TASKS_FOLDER, folder) for word in command]
+        return self.run(words, given, self.environment)
+
+    def run(self, command: Sequence[str], given: str, environment: Mapping[str, str]) -> ProgramOutput:
+        """Run a program in the workspace, with no shell. `given` is its standard input."""
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
             stdin.write(given.encode(errors="replace"))
             stdin.seek(0)

@@ -25,6 +25,9 @@ def filler(tokens: int) -> str:
     return re.sub(r"\.$", " too", "".join(islice(cycle(_WORDS), max(tokens, 0))).lstrip())
 
 
+SHAM_REPLY = filler(16)
+
+
 def make_sham(package: Package) -> Package:
     sham = Package(
         tuple(map(_sham_instructions, package.instructions)),
@@ -65,11 +68,14 @@ def _sham_instructions(real: Instructions) -> Instructions:
 def _sham_skill(real: Skill) -> Skill:
     """The name and description stay, so that it is loaded as often."""
 
+    def body(text: str) -> str:
+        return f"{real.opening}\n\n{text}".strip()
+
     def measure(text: str) -> int:
-        return count_tokens(skill_text(replace(real, body=text)))
+        return count_tokens(skill_text(replace(real, body=body(text))))
 
     files = {name: filler(count_tokens(as_text(data) or "")).encode() for name, data in real.files.items()}
-    return replace(real, body=_fit(measure(real.body), measure), files=files, executables=frozenset())
+    return replace(real, body=body(_fit(count_tokens(skill_text(real)), measure)), files=files, executables=frozenset())
 
 
 def _sham_servers(package: Package) -> list[Server]:

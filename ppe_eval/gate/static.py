@@ -48,6 +48,12 @@ def check_statically(
             figures=f"places where the prefix would change: {len(findings)}",
             findings=tuple(findings[:_MOST_FINDINGS]),
         ),
+        StaticCheck(
+            name="links",
+            passed=not package.broken_links,
+            figures=f"links and imports that lead nowhere: {len(package.broken_links)}",
+            findings=tuple(redact_all(list(package.broken_links[:_MOST_FINDINGS]))),
+        ),
     ]
     displacement = _displacement(package, history, settings)
     prices = price_model(priced_as)
@@ -59,8 +65,8 @@ def check_statically(
 
 def _changing_text(package: Package) -> Iterator[str]:
     """Only resident text can break the cache. Code in it is taken for an example."""
-    texts = {part.name: part.text for part in package.instructions}
-    texts |= {f"the description of {skill.name}": skill.description for skill in package.skills}
+    texts = {part.name: part.text for part in package.resident_instructions}
+    texts |= {f"the description of {skill.name}": skill.description for skill in resident.listed_skills(package)}
     for server in package.servers:
         texts[f"the instructions of {server.name}"] = server.instructions
         texts |= {
@@ -97,6 +103,7 @@ def _displacement(package: Package, history: Trace, settings: GateSettings) -> D
 
 def _held(package: Package, history: Trace, settings: GateSettings) -> tuple[int, int]:
     """The history's tokens in the mean request, and the session's compactions."""
+    package = resident.resident_part(package)
     system = "\n\n".join(resident.sections(package))
     engine = Engine(settings.strategy, settings.budget, system, resident.definitions(package))
     tokens = fmean(prompt.tokens - prompt.prefix_tokens for prompt in replay(engine, history.events))

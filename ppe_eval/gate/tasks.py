@@ -1,7 +1,7 @@
 """The task file."""
 
 import hashlib
-import re
+import os
 from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
@@ -10,26 +10,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import Strict, load_yaml
-from ppe_eval.checks import Check, Pattern, arguments_match, as_written
+from ppe_eval.checks import Check, Command, Pattern, WorkspacePath, arguments_match, as_written
 from ppe_eval.gate.package import McpTool
 from ppe_eval.trace.events import ToolCall
 
 MAX_TASKS = 10_000
 TASKS_FOLDER = "{tasks}"
-_JUDGE = re.compile(re.escape(TASKS_FOLDER) + r"/([\w./-]+)")
+OWN_PYTHON = "{python}"
+LONG_TASKS = "bundled:long"
 
 
 def _not_empty(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
     return text
-
-
-def _inside_workspace(name: str) -> str:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
-        raise ValueError("name a file inside the workspace")
-    return name
 
 
 TextAsWritten = Annotated[str, BeforeValidator(as_written)]
@@ -74,8 +68,10 @@ class Task(Strict):
     prompt: NonEmptyText
     checks: list[Check] = Field(min_length=1)
     workspace: Path | None = None
-    files: dict[Annotated[str, AfterValidator(_inside_workspace)], TextAsWritten] = Field(default_factory=dict)
+    files: dict[WorkspacePath, TextAsWritten] = Field(default_factory=dict)
+    setup: Command | None = None  # run in the workspace before the trial
     replies: dict[str, CannedReplies] = Field(default_factory=dict)
+    review: str | None = None  # why a person should look at this task
 
     @model_validator(mode="after")
     def _files_can_coexist(self) -> Self:
@@ -88,11 +84,27 @@ class Task(Strict):
     def leaves(self) -> list[Check]:
         return [leaf for check in self.checks for leaf in check.leaves()]
 
+    @property
+    def commands(self) -> list[list[str]]:
+        return [command for command in (self.setup, *(leaf.command for leaf in self.leaves)) if command]
+
+    def starts_skill(self, name: str) -> bool:
+        return self.prompt.split()[0] == f"/{name}"
+
+    @property
+    def checks_calls(self) -> bool:
+        return any(leaf.calls or leaf.not_calls for leaf in self.leaves)
+
+    @property
+    def uses_files(self) -> bool:
+        return bool(self.files or self.workspace or self.commands or any(leaf.file for leaf in self.leaves))
+
 
 class TaskFile(Strict):
     system: str = ""
     tools: list[SharedTool] = Field(default_factory=list)
     workspace: Path | None = None
+    copy_ignored: list[WorkspacePath] = Field(default_factory=list)
     replies: dict[str, CannedReplies] = Field(default_factory=dict)
     tasks: list[Task] = Field(min_length=1, max_length=MAX_TASKS)
 
@@ -115,15 +127,23 @@ class TaskFile(Strict):
         return sorted({task.workspace for task in self.tasks if task.workspace})
 
     @property
-    def judges(self) -> list[str]:
-        """The paths beside the task file that its commands name."""
-        words = {word for task in self.tasks for leaf in task.leaves for word in leaf.command or ()}
-        return sorted(match[1] for word in words if (match := _JUDGE.fullmatch(word)))
+    def after_tasks_folder(self) -> list[str]:
+        """The text that follows each {tasks} in a command."""
+        words = {word for task in self.tasks for command in task.commands for word in command}
+        return sorted({text.lstrip("'\"") for word in words for text in word.split(TASKS_FOLDER)[1:]})
 
     @property
     def hash(self) -> str:
         content = self.model_dump_json(exclude={"workspace": True, "tasks": {"__all__": {"workspace"}}})
         return hashlib.sha256(content.encode()).hexdigest()
+
+
+def locate_tasks(source: Path) -> Path:
+    if str(source) == LONG_TASKS:
+        return Path(__file__).with_name("long_tasks") / "tasks.yaml"
+    if str(source).startswith("bundled:"):
+        raise InputError(f"there is no {source}: the bundled tasks are {LONG_TASKS}")
+    return source
 
 
 def load_tasks(path: Path) -> TaskFile:
@@ -132,8 +152,8 @@ def load_tasks(path: Path) -> TaskFile:
     tasks = []
     for task in file.tasks:
         workspace = task.workspace or file.workspace
+        if workspace and not os.path.isdir(path.parent / workspace):
+            raise InputError(f"{path}: the workspace of {task.id!r} is not a folder: {path.parent / workspace}")
         workspace = workspace and (path.parent / workspace).resolve()
-        if workspace and not workspace.is_dir():
-            raise InputError(f"{path}: the workspace of {task.id!r} is not a folder: {workspace}")
         tasks.append(task.model_copy(update={"workspace": workspace, "replies": file.replies | task.replies}))
     return file.model_copy(update={"tasks": tasks})

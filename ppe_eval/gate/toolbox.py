@@ -9,19 +9,26 @@ from ppe_eval.gate.package.disk import as_text
 from ppe_eval.gate.package.stdio import ServerConnection, ServerError, connect
 from ppe_eval.gate.resident import LOAD_SKILL, READ_FILE, SKILLS_FOLDER, OfferedTool, skill_text
 from ppe_eval.gate.sandbox import Sandbox, TrialError
-from ppe_eval.gate.sham import filler
+from ppe_eval.gate.sham import SHAM_REPLY
 from ppe_eval.gate.tasks import Task, canned_reply
 from ppe_eval.gate.trials import Attempt
 from ppe_eval.trace.events import ToolCall
 
 MAX_READ_BYTES = 200_000
-SHAM_REPLY = filler(16)
-READ_FILE_TOOL = McpTool(
-    READ_FILE,
-    "Read a file of the workspace, or list a folder.",
-    {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
-)
+WRITE_FILE, EDIT_FILE = "write_file", "edit_file"
 ToolResult = tuple[str, bool]  # the text, and whether it is an error
+
+
+def _file_tool(name: str, description: str, *texts: str) -> McpTool:
+    properties = {text: {"type": "string"} for text in ("path", *texts)}
+    return McpTool(name, description, {"type": "object", "properties": properties, "required": list(properties)})
+
+
+READ_TOOL = _file_tool(READ_FILE, "Read a file of the workspace, or list a folder.")
+WRITE_TOOLS = (
+    _file_tool(WRITE_FILE, "Create a file in the workspace, or replace one.", "content"),
+    _file_tool(EDIT_FILE, "Replace a text that occurs exactly once in a file.", "old_text", "new_text"),
+)
 
 
 class Toolbox(ExitStack):
@@ -42,12 +49,15 @@ class Toolbox(ExitStack):
         self._offers, self._task, self._sandbox, self._attempt, self._live = offers, task, sandbox, attempt, live
         self._sessions: dict[str, ServerConnection] = {}
 
-    def answer(self, call: ToolCall, is_offered: bool) -> ToolResult:
+    def answer(self, call: ToolCall, is_offered: bool, is_canned: bool) -> ToolResult:
+        """`is_canned` is for the task file's own tools, which may have the name of a file tool."""
         arguments = call.arguments_object
         path = posixpath.normpath(str(arguments.get("path", ".")))
         if not is_offered:  # so a call to a tool that this arm lacks passes no check
             return f"There is no tool named {call.name}.", True
         if call.name == LOAD_SKILL:
+            if (skill := self._skills.get(str(arguments.get("name")))) and skill.listed == "never":
+                return "Only the user can start this skill.", True
             return self._skill_file(str(arguments.get("name")), "SKILL.md")
         name, _, inside = path.removeprefix(f"{SKILLS_FOLDER}/").partition("/")
         if call.name == READ_FILE and path.startswith(SKILLS_FOLDER) and name in self._skills:
@@ -55,7 +65,31 @@ class Toolbox(ExitStack):
         if offer := self._offers.get(call.name):
             return self._server_result(offer, replace(call, name=offer.tool.name))
         self._attempt.calls.append(call)
-        return self._workspace_file(path) if call.name == READ_FILE else canned_reply(self._task.replies, call)
+        if is_canned:
+            return canned_reply(self._task.replies, call)
+        return self._workspace_file(path) if call.name == READ_FILE else self._change_file(call, path)
+
+    def _change_file(self, call: ToolCall, name: str) -> ToolResult:
+        path, arguments = self._sandbox.inside(name), call.arguments_object
+        needed = next(tool for tool in WRITE_TOOLS if tool.name == call.name).schema["required"]
+        if not all(isinstance(arguments.get(text), str) for text in needed):
+            return f"{call.name} takes {', '.join(needed)}, each as a string.", True
+        if path is None:
+            return "Only files inside the workspace can be changed.", True
+        try:
+            if call.name == WRITE_FILE:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(arguments["content"].encode(errors="replace"))
+                return f"Wrote {name}.", False
+            data = path.read_bytes()
+            line_end = "\r\n" if b"\r\n" in data else "\n"  # reading shows every line end as \n
+            old, new = (arguments[text].replace("\n", line_end).encode(errors="replace") for text in needed[1:])
+            if (count := data.count(old)) != 1:
+                return f"old_text occurs {count} times in {name}, and must occur once.", True
+            path.write_bytes(data.replace(old, new))
+        except (OSError, ValueError) as error:
+            return f"Cannot change {name}: {getattr(error, 'strerror', 'not a file name')}.", True
+        return f"Edited {name}.", False
 
     def _skill_file(self, name: str, path: str) -> ToolResult:
         skill = self._skills.get(name)
@@ -70,10 +104,8 @@ class Toolbox(ExitStack):
         return ("\n".join(inside), False) if inside else ("There is no such file.", True)
 
     def _workspace_file(self, name: str) -> ToolResult:
-        workspace = self._sandbox.workspace
         try:
-            path = (workspace / name).resolve()
-            if not path.is_relative_to(workspace):
+            if not (path := self._sandbox.inside(name)):
                 return "Only files inside the workspace can be read.", True
             if path.is_dir():
                 return "\n".join(sorted(item.name + "/" * item.is_dir() for item in path.iterdir())) or "(empty)", False

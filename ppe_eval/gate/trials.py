@@ -1,22 +1,22 @@
 """Runs the trials, interleaved and each in its own sandbox, and grades them."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import Protocol
 
 from ppe_eval import cost
 from ppe_eval.base.errors import PpeError
-from ppe_eval.base.redact import redact_all
 from ppe_eval.checks import Outcome
-from ppe_eval.gate.results import Trial, TrialResult
-from ppe_eval.gate.sandbox import Sandbox, Sandboxes, TrialError
-from ppe_eval.gate.tasks import TASKS_FOLDER, Task
+from ppe_eval.gate.package.disk import as_text
+from ppe_eval.gate.results import FailedCheck, Trial, TrialResult
+from ppe_eval.gate.sandbox import MAX_OUTPUT_BYTES, Sandbox, Sandboxes, TrialError
+from ppe_eval.gate.tasks import Task
 from ppe_eval.jobs.workers import WAKE_SECONDS
-from ppe_eval.models import Account
+from ppe_eval.models import Account, Pending
 from ppe_eval.models.client import COUNT_MARGIN, HOSTED_OUTPUT
 from ppe_eval.trace.events import Event, ToolCall, Usage
 
@@ -24,21 +24,42 @@ PlannedTrial = tuple[Task, str, int]  # a task, an arm and a repeat
 LONGEST_TEXT = 2_000
 
 
+class Spending:
+    """What a run's trials have cost so far. A call of unknown cost counts at its upper bound, if it has a price."""
+
+    def __init__(self, cap: float) -> None:
+        self.usd, self._cap, self._lock = 0.0, cap, threading.Lock()
+
+    def add(self, usd: float) -> None:
+        with self._lock:
+            self.usd += usd
+
+    @property
+    def is_over(self) -> bool:
+        return self.usd > self._cap
+
+
 @dataclass
 class Attempt:
     """Filled in as the trial goes, so that an error still shows what was spent."""
 
+    spending: Spending
     answer: str = ""
     calls: list[ToolCall] = field(default_factory=list)  # without those that load a skill
-    loaded: bool = False
+    loaded: bool | None = None
+    metered: bool = False
+    reached: bool | None = None
+    outgrew: bool = False
+    rewritten: bool = False
+    fell_back: bool = False
+    failures: list[FailedCheck] = field(default_factory=list)
     tokens: int | None = None
     cost_usd: float | None = None
     ran_out_of: str | None = None
-    charged_usd: float = 0.0  # against the spend cap: a call of unknown cost counts at its upper bound
     printed: list[str] = field(default_factory=list)  # all else that it wrote: a secret's name may stand only there
 
     def spend(self, tokens: int, usd: float | None, most_usd: float | None = None) -> None:
-        self.charged_usd += (most_usd if usd is None else usd) or 0.0
+        self.spending.add((most_usd if usd is None else usd) or 0.0)
         so_far = 0.0 if self.tokens is None else self.cost_usd
         self.cost_usd = None if usd is None or so_far is None else so_far + usd
         self.tokens = (self.tokens or 0) + tokens
@@ -69,21 +90,24 @@ class Solver(Protocol):
 
 
 @dataclass(frozen=True)
-class _CheckCommands:
+class _FilesLeft:
+    """What a check may run and read after a trial."""
+
     sandbox: Sandbox
     answer: str
-    tasks_folder: Path
 
-    def succeeds(self, command: Sequence[str]) -> bool:
-        words = [word.replace(TASKS_FOLDER, str(self.tasks_folder)) for word in command]
-        return self.sandbox.run(words, self.answer, {}).code == 0
+    def failure_of(self, command: Sequence[str]) -> str | None:
+        output = self.sandbox.run_task_command(command, self.answer)
+        if output.code == 0:
+            return None
+        ending = "it ran out of time" if output.code is None else f"it exited with {output.code}"
+        printed = "\n".join(self.sandbox.without_secrets([output.output, output.errors])).strip()
+        return f"{ending}\n{printed[-LONGEST_TEXT // 2 :]}".strip()
 
-
-def failed_checks(task: Task, attempt: Attempt, sandbox: Sandbox, tasks_folder: Path) -> list[str]:
-    outcome = Outcome(attempt.answer, attempt.calls, _CheckCommands(sandbox, attempt.answer, tasks_folder))
-    return [
-        f"check {number} ({check.kind})" for number, check in enumerate(task.checks, 1) if not check.passes(outcome)
-    ]
+    def text_of(self, name: str) -> str | None:
+        path = self.sandbox.inside(name)
+        is_readable = path and os.path.isfile(path) and path.stat().st_size <= MAX_OUTPUT_BYTES
+        return as_text(path.read_bytes()) if path and is_readable else None
 
 
 def schedule(tasks: Sequence[Task], arms: Sequence[str], trials: int) -> list[PlannedTrial]:
@@ -97,39 +121,38 @@ def schedule(tasks: Sequence[Task], arms: Sequence[str], trials: int) -> list[Pl
 
 
 class TrialRunner:
-    def __init__(self, solver: Solver, sandboxes: Sandboxes, tasks_folder: Path) -> None:
-        self._solver, self._sandboxes, self._tasks_folder = solver, sandboxes, tasks_folder
-        self.charged_usd = 0.0
-        self._lock = threading.Lock()
+    def __init__(self, solver: Solver, sandboxes: Sandboxes, spending: Spending) -> None:
+        self._solver, self._sandboxes, self._spending = solver, sandboxes, spending
 
-    def run(self, slots: Iterable[PlannedTrial], account: Account, at_once: int) -> Iterator[Trial]:
+    def run(self, planned: Iterable[PlannedTrial], account: Account, at_once: int) -> Iterator[Trial]:
         """Yield the trials as they end. When one stops the run, those under way still finish first."""
-        redact_all(["warm"])  # or each thread would compile the scanner's rules for itself
-        waiting = iter(slots)
+        waiting = iter(planned)
         running: set[Future[Trial]] = set()
         stop: BaseException | None = None
         while True:
             try:
-                for slot in islice(waiting, 0 if stop else at_once - len(running)):
-                    running.add(account.submit(self._trial, *slot))
+                for trial in islice(waiting, 0 if stop else at_once - len(running)):
+                    running.add(account.submit(self._trial, *trial))
             except PpeError as error:
                 stop = error
             if not running:
                 break
             done, running = wait(running, WAKE_SECONDS, return_when=FIRST_COMPLETED)
             for future in done:
-                stop = stop or future.exception()
                 if not future.exception():
                     yield future.result()
+                elif not isinstance(future.exception(), Pending):  # its request waits in a file; the others go on
+                    stop = stop or future.exception()
         if stop:
             raise stop
+        account.raise_if_pending()
 
     def _trial(self, task: Task, arm: str, repeat: int) -> Trial:
-        attempt = Attempt()
+        attempt = Attempt(self._spending)
         result, reason = self._graded(task, arm, repeat, attempt)
-        reason, answer, *_ = self._sandboxes.without_secrets([reason, attempt.answer, *attempt.printed])
-        with self._lock:
-            self.charged_usd += attempt.charged_usd
+        texts = [reason, attempt.answer, *(text for each in attempt.failures for text in (each.expected, each.found))]
+        clean = self._sandboxes.without_secrets([*texts, *attempt.printed])[: len(texts)]
+        reason, answer, *failures = (text[:LONGEST_TEXT] for text in clean)
         return Trial(
             task=task.id,
             arm=arm,
@@ -138,17 +161,31 @@ class TrialRunner:
             tokens=attempt.tokens,
             cost_usd=attempt.cost_usd,
             loaded=attempt.loaded,
-            reason=reason[:LONGEST_TEXT],
-            answer=answer[:LONGEST_TEXT],
+            metered=attempt.metered,
+            reached=attempt.reached,
+            outgrew=attempt.outgrew,
+            rewritten=attempt.rewritten,
+            fell_back=attempt.fell_back,
+            reason=reason,
+            answer=answer,
+            failures=[
+                FailedCheck(expected=expected, found=found)
+                for expected, found in zip(failures[::2], failures[1::2], strict=True)
+            ],
         )
 
     def _graded(self, task: Task, arm: str, repeat: int, attempt: Attempt) -> tuple[TrialResult, str]:
+        failed = []
         try:
             with self._sandboxes.open(task) as sandbox:
                 self._solver.attempt(task, arm, repeat, sandbox, attempt)
                 if attempt.ran_out_of:
                     return "ran out", f"out of {attempt.ran_out_of}"
-                failed = failed_checks(task, attempt, sandbox, self._tasks_folder)
+                outcome = Outcome(attempt.answer, attempt.calls, _FilesLeft(sandbox, attempt.answer))
+                for number, check in enumerate(task.checks, 1):
+                    if (found := check.failure(outcome)) is not None:
+                        failed.append(f"check {number} ({check.kind})")
+                        attempt.failures.append(FailedCheck(expected=check.expectation, found=found))
         except (TrialError, OSError) as error:
             return "error", str(error)
         return "failed" if failed else "passed", ", ".join(failed)

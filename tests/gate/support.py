@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,9 +17,9 @@ LOOKUP = {
 }
 
 
-def write_tasks(count, checks=({"contains": "tangerine"},), each=None, **top):
+def write_tasks(count, checks=({"contains": "tangerine"},), each=None, at="tasks.yaml", **top):
     tasks = [{"id": f"t{n}", "prompt": f"Question {n}?", "checks": checks, **(each or {})} for n in range(count)]
-    write("tasks.yaml", {**top, "tasks": tasks})
+    write(at, {**top, "tasks": tasks})
 
 
 def write(name, content):
@@ -27,6 +28,12 @@ def write(name, content):
     text = content if isinstance(content, str | bytes) else json.dumps(content)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def git(*words):
+    subprocess.run(
+        ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *words], check=True, capture_output=True
+    )
 
 
 def write_server(**env):

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.gate.support import LOOKUP, ROOT, passed, write, write_server, write_tasks
+from ppe_eval.gate.package import ServerCommand
+from ppe_eval.gate.package.stdio import connect
+from tests.gate.support import LOOKUP, ROOT, RULE, passed, write, write_server, write_tasks
 
 ONE_TASK_CAN_PASS = ("--require", "no-harm", "--margin", 0.95)
 
@@ -48,6 +50,7 @@ def test_each_trial_has_a_fresh_workspace_and_home_and_only_named_variables(agen
     monkeypatch.setenv("NAMED", "a-passed-value")
     monkeypatch.setenv("UNNAMED", "withheld")
     write("repo/code.py", "")
+    write("repo/AGENTS.md", "An earlier tangerine.")
     write("repo/CLAUDE.md", "An earlier tangerine.")
     write_tasks(5, [{"command": ["grep", "-q", "tangerine", "made.txt"]}], workspace="repo")
     script = 'echo "$(ls -A ~)|$(ls code.py made.txt)|$NAMED|$UNNAMED"; touch ~/seen; cat CLAUDE.md > made.txt; true'
@@ -55,7 +58,7 @@ def test_each_trial_has_a_fresh_workspace_and_home_and_only_named_variables(agen
     assert passed(results) == {"without": 0, "with": 5, "sham": 0}
     assert {trial["answer"] for trial in results["trials"]} == {"|code.py|[REDACTED]|\n"}
     assert results["budget"] == "budget not checked"
-    assert sorted(os.listdir("repo")) == ["CLAUDE.md", "code.py"]
+    assert sorted(os.listdir("repo")) == ["AGENTS.md", "CLAUDE.md", "code.py"]
 
 
 def test_only_an_interpreters_script_is_taken_from_outside_the_workspace(cli_json, agents_md):
@@ -191,3 +194,41 @@ def test_trials_that_left_no_log_have_unknown_tokens(agent, agents_md):
     write_tasks(5)
     arms = agent(agents_md, "exit 1", exit_code=4)["arms"]
     assert {(arm["tokens"], arm["cost_usd"]) for arm in arms.values()} == {(None, None)}
+
+
+def test_loading_is_unknown_where_no_log_is_read(cli, agent, skill):
+    write_tasks(5)
+    results = agent(skill, "echo Hello", "--out", "out", exit_code=3)
+    assert (results["arms"]["with"]["loaded"], results["arms"]["with"]["loaded_unknown"]) == (None, True)
+    report = Path("out/report.md").read_text()
+    assert "| unknown |" in report
+    assert "reached the model is unknown" in report
+    assert "No trial loaded" not in report
+
+
+def test_an_unrelated_instruction_file_stays_as_it_is_in_every_arm(agent, agents_md):
+    write("repo/CLAUDE.md", "Use tabs.\n")
+    write_tasks(5, workspace="repo")
+    results = agent(agents_md, "cat CLAUDE.md", exit_code=3)
+    assert {trial["answer"] for trial in results["trials"]} == {"Use tabs.\n"}
+    assert any("a CLAUDE.md of its own" in note for note in results["notes"])
+    answers = {trial["arm"]: trial["answer"] for trial in agent(write("style.md", RULE), "cat CLAUDE.md")["trials"]}
+    assert (answers["without"], answers["with"]) == ("Use tabs.\n", f"Use tabs.\n\n{RULE}\n")
+
+
+def test_the_workspaces_own_servers_stay(agent):
+    write("repo/.mcp.json", {"mcpServers": {"mine": {"command": "a"}, "tools": {"command": "the old version"}}})
+    write_tasks(5, workspace="repo")
+    trials = agent(write("tools.json", [LOOKUP]), "cat .mcp.json", exit_code=3)["trials"]
+    servers = {trial["arm"]: list(json.loads(trial["answer"])["mcpServers"]) for trial in trials}
+    assert servers == {"without": ["mine"], "with": ["mine", "tools"], "sham": ["mine", "items"]}
+
+
+def test_the_canned_server_needs_no_mcp_library_and_serves_the_official_client():
+    script = {"name": "a", "instructions": "Ask.", "tools": [LOOKUP], "replies": {"lookup": [{"reply": "tangerine"}]}}
+    start = "import sys, runpy; sys.modules['mcp'] = None; "
+    start += "runpy.run_module('ppe_eval.gate.canned_server', None, '__main__')"
+    command = ServerCommand(sys.executable, ("-c", start, str(write("script.json", script))), {}, Path.cwd())
+    with connect("a", command, {}) as server:
+        assert ([tool.name for tool in server.tools()], server.instructions) == (["lookup"], "Ask.")
+        assert server.call("lookup", {"key": "é"}) == ("tangerine", False)

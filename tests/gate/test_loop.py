@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gate.support import LOOKUP, ROOT, RULE, helped, passed, write, write_server, write_tasks
+from tests.gate.support import LOOKUP, ROOT, RULE, SKILL, helped, passed, write, write_server, write_tasks
 from tests.support.fake_server import Say
 
 SAMPLE = ROOT / "traces" / "sample-01.jsonl.gz"
@@ -150,3 +150,44 @@ def test_a_real_skill_and_a_real_server_run_on_a_real_model(cli_json, real_serve
     results = cli_json("gate", package, *options, exit_code=3)
     assert (results["tasks_scored"], results["arms"]["with"]["loaded"]) == (1, 1)
     assert all(arm["errors"] == 0 and 0 < arm["tokens"] <= 250 for arm in results["arms"].values())
+
+
+def in_turn(*calls):
+    """Makes the calls one after another, then answers with what they gave."""
+    return lambda seen: Say(calls=[calls[len(seen.results)]]) if calls[len(seen.results) :] else "\n".join(seen.results)
+
+
+def test_a_model_writes_and_edits_files_that_checks_then_read(gate, agents_md):
+    checks = [{"file": "new/a.txt", "equals": "tangerine"}, {"command": ["cmp", "b.txt", "want.txt"]}]
+    write_tasks(5, checks, each={"files": {"b.txt": "x = 1\r\ny = 1\r\n", "want.txt": "x = 2\r\ny = 2\r\n"}})
+    work = in_turn(
+        ("write_file", {"path": "new/a.txt", "content": "tangerine"}),
+        ("edit_file", {"path": "b.txt", "old_text": "1\ny = 1", "new_text": "2\ny = 2"}),
+    )
+    results, _ = gate(agents_md, lambda seen: work(seen) if RULE in seen.text else "No.")
+    assert passed(results) == {"without": 0, "with": 5, "sham": 0}
+
+
+def test_a_model_changes_nothing_outside_its_workspace(gate, agents_md):
+    mine = write("mine/a.txt", "Mine.")
+    write("repo/twice.txt", "a a")
+    Path("repo/link").symlink_to(mine.parent.resolve())
+    write_tasks(5, workspace="../repo", at="gate/tasks.yaml")
+    paths = ("link/a.txt", str(mine.resolve()), "../a.txt", "\0", ".")
+    calls = [("write_file", {"path": path, "content": "Changed."}) for path in paths]
+    calls += [("edit_file", {"path": "twice.txt", "old_text": "a", "new_text": "b"}), ("write_file", {"path": "a"})]
+    results, _ = gate(agents_md, in_turn(*calls), "--tasks", "gate/tasks.yaml", exit_code=3)
+    said = answers(results)["with"].splitlines()
+    assert said[:4] == ["Only files inside the workspace can be changed."] * 4
+    assert [line.split()[0] for line in said[4:]] == ["Cannot", "old_text", "write_file"]
+    assert mine.read_text() == "Mine."
+
+
+def test_a_skill_that_only_a_user_can_start_is_given_only_when_a_prompt_starts_it(gate, skill):
+    write("answers/SKILL.md", SKILL.replace("\n---", "\ndisable-model-invocation: true\n---"))
+    write_tasks(5)
+    results, server = gate(skill, helped, exit_code=3)
+    assert not any("answer questions" in seen.text or seen.tools for seen in server.seen)
+    assert any("no prompt opens that way" in note for note in results["notes"])
+    write_tasks(5, each={"prompt": "/answers now"})
+    assert passed(gate(skill, helped)[0]) == {"without": 0, "with": 5, "sham": 0}

@@ -44,12 +44,9 @@ def assert_sham_matches(path):
 @pytest.mark.parametrize(
     ("name", "content", "fault"),
     [
-        ("SKILL.md", "---\nname: a\ndescription: Use when: editing\n---\nBody", "SKILL.md:3: not valid YAML"),
-        ("SKILL.md", "# No front matter", "SKILL.md:1: no front matter"),
+        ("SKILL.md", "---\nname: a\nx:\n  - a\n b: c\n---\nBody", "SKILL.md:5: not valid YAML"),
+        ("SKILL.md", "\n", "the file is empty"),
         ("SKILL.md", "---\nname: a\ndescription: b\nBody", "no closing"),
-        ("SKILL.md", f"---\nname: a\ndescription: {'x' * 1100}\n---\n", "SKILL.md:3: description: has 1,100"),
-        ("SKILL.md", "---\nname: My Skill\ndescription: b\n---\n", "SKILL.md:2: name"),
-        ("SKILL.md", "---\nname: a\n---\n", "description: Field required"),
         ("inner/skill.md", SKILL, "only under the name SKILL.md"),
         ("AGENTS.md.txt", RULE, "only under the name AGENTS.md"),
         ("AGENTS.md", RULE.encode("utf-16"), "save it as UTF-8"),
@@ -104,6 +101,10 @@ TASK = {"id": "a", "prompt": "b", "checks": [{"contains": "c"}]}
         ({"tasks": [TASK, TASK]}, "2 tasks have the id 'a'"),
         ({"tasks": [TASK | {"files": {"../a": ""}}]}, "inside the workspace"),
         ({"tasks": [TASK], "workspace": "missing"}, "not a folder"),
+        ({"tasks": [TASK], "workspace": "a\0b"}, "not a folder"),
+        ({"tasks": [TASK | {"workspace": "a" * 5000}]}, "not a folder"),
+        ({"tasks": [TASK | {"checks": [{"command": ["true"], "file": "a"}]}]}, "beside a check on text"),
+        ({"tasks": [TASK | {"checks": [{"contains": "c", "file": "../a"}]}]}, "inside the workspace"),
         ({"tasks": [TASK | {"checks": [{"calls": {"tool": "load_skill"}}]}]}, "never scored"),
         ({"tasks": [TASK | {"checks": [{"not_calls": {"tool": "shel"}}]}]}, "which no arm has"),
         ({"tasks": [TASK | {"checks": [{"command": ["no-such-program"]}]}]}, "cannot find the program"),
@@ -131,6 +132,13 @@ def test_a_faulty_task_file_is_refused_before_any_trial(refused, agents_md, cont
         ("--tasks tasks.yaml --agent true --budget 8k", "needs --history"),
         ("--tasks tasks.yaml --agent true --margin 0", "--margin"),
         ("--tasks tasks.yaml --agent no-such-program", "cannot find the program"),
+        ("--static --dry-run", "--dry-run needs --tasks"),
+        ("--all --static", "PACKAGE does not go with --all"),
+        ("--tasks bundled:short --agent true", "bundled:long"),
+        ("--tasks tasks.yaml --model openai/m --versus full", "--versus needs --agent"),
+        ("--tasks tasks.yaml --agent true --versus ppe", "must differ"),
+        ("--tasks tasks.yaml --agent true --versus nonsense", "nonsense"),
+        ("--tasks tasks.yaml --agent true --versus full --no-proxy", "needs the proxy"),
         ("--static --env UNSET=value", "UNSET is not"),
         ("--static --strategy nonsense", "nonsense"),
     ],
@@ -196,7 +204,8 @@ def test_real_packages_load_pass_the_static_checks_and_have_shams(static, shared
     paths = [write(f"{source.parent.name}/{source.stem}", source.read_text()) for source in sources]
     assert len(paths) == 10
     for path in [*paths, shared / "data/mcp-tools/tools.jsonl.gz"]:
-        assert static(path)["verdict"] == "static"
+        lacks_its_references = "mcp-builder" in str(path)
+        assert static(path, exit_code=int(lacks_its_references))["verdict"] == "static"
         assert_sham_matches(path)
 
 
@@ -256,3 +265,8 @@ def test_a_large_package_pushes_history_out(cli_json):
     moved = cli_json("gate", write("AGENTS.md", "word " * 12_000), "--static")["static"]["displacement"]
     assert moved["history_tokens"][0] - moved["history_tokens"][1] > 4_000
     assert moved["compactions"][0] < moved["compactions"][1]
+
+
+def test_a_history_can_be_a_bundled_session(cli_json, agents_md):
+    first, second = (cli_json("gate", agents_md, "--static", "--history", f"bundled:sample-0{n}") for n in (1, 2))
+    assert first["static"] == cli_json("gate", agents_md, "--static")["static"] != second["static"]

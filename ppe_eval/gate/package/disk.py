@@ -1,6 +1,9 @@
-"""Reading a package's files, within limits."""
+"""Reading and listing files within limits, and without those that are private."""
 
 import os
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -11,6 +14,8 @@ from ppe_eval.results.json_file import RESULTS_FILE
 MAX_FILE_BYTES = 20_000_000
 MAX_FILES = 50_000
 SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1")
+_NOT_IGNORED = 1  # how `git check-ignore` exits inside a repository
+_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _NOT_PACKAGE = {".git", ".venv", "venv", "node_modules", "__pycache__", ".DS_Store"}
 
 
@@ -60,4 +65,41 @@ def _wanted(folder: Path, names: list[str], leave_out: Collection[Path]) -> list
 def is_left_out(path: Path, leave_out: Collection[Path]) -> bool:
     """Whether it is one of these resolved paths, or an earlier gate's results, which quote answers."""
     is_results = all(os.path.isfile(path / name) for name in (RESULTS_FILE, JUNIT_FILE))
-    return is_results or Path(os.path.realpath(path)) in leave_out
+    target = Path(os.path.realpath(path))
+    return is_results or target in leave_out or Path(os.path.realpath(path.parent), path.name) in leave_out
+
+
+def git_ignored(folder: Path) -> list[Path]:
+    """The files and folders under `folder` that git ignores, which is where a project keeps its secrets."""
+    folder = folder.resolve()
+    if not shutil.which("git"):
+        if any((each / ".gitignore").exists() for each in (folder, *folder.parents)):
+            raise InputError(f"{folder}: git is needed, to keep the files that it ignores out of the trials")
+        return []
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    standing = run_git(folder, "check-ignore", "--quiet", "--no-index", ".").returncode
+    if standing == _NOT_IGNORED:
+        found = run_git(folder, *listing)
+    else:  # no repository knows it, so its own .gitignore files decide
+        with tempfile.TemporaryDirectory() as empty:
+            run_git(Path(empty), "init", "--quiet", "--bare", "--template=")
+            found = run_git(folder, "--git-dir", empty, "--work-tree", ".", *listing, "--exclude=.env")
+    if found.returncode:
+        raise InputError(f"{folder}: git cannot list what it ignores: {os.fsdecode(found.stderr).strip()}")
+    ignored = {folder / os.fsdecode(name) for name in found.stdout.split(b"\0") if name} - {folder}
+    return [*ignored, *(path for inner in _inner_repositories(folder, ignored) for path in git_ignored(inner))]
+
+
+def _inner_repositories(root: Path, ignored: Collection[Path]) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        if folder != str(root) and ".git" in (*folders, *files):
+            folders.clear()
+            yield Path(folder)
+        folders[:] = [name for name in folders if name != ".git" and Path(folder, name) not in ignored]
+
+
+def run_git(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+    """A hook's variables would point git at another repository, and a file monitor is a program of the folder's."""
+    environment = {name: value for name, value in os.environ.items() if name not in _GIT_PLACES}
+    command = ["git", "-c", "core.fsmonitor=false", *words]
+    return subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)

@@ -49,11 +49,14 @@ def holds_servers(path: Path) -> bool:
     )
 
 
-def read_servers(path: Path, variables: Mapping[str, str]) -> list[Server]:
-    """The servers in a file. Each configured one is started, to ask for its tools."""
+def read_servers(path: Path, variables: Mapping[str, str] | None) -> list[Server]:
+    """The servers in a file. Each configured one is started, to ask for its tools, if `variables` are given."""
     records = read_json_values(path)
     if entries := _configured(records, path):
-        return [list_server(name, _launch(name, entry, path), variables) for name, entry in entries.items()]
+        commands = {name: _launch(name, entry, path) for name, entry in entries.items()}
+        if variables is None:
+            return [Server(name, (), launch=command) for name, command in commands.items()]
+        return [list_server(name, command, variables) for name, command in commands.items()]
     by_server = defaultdict(list)
     for record in entries_of(records, "tools"):
         if not isinstance(record, dict) or not record.keys() & {*_TOOL_KEYS, "parameters", "description"}:

@@ -4,23 +4,35 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+AGENTS_FILE = "AGENTS.md"
+INSTRUCTION_FILES = (AGENTS_FILE, "CLAUDE.md")
 
 
 @dataclass(frozen=True)
 class Instructions:
     name: str
-    text: str
+    text: str  # as a model gets it
+    place: str = ""  # its path in a workspace, if a harness loads it only on coming to the files that it governs
+    front_matter: str = ""
+
+    @property
+    def file_name(self) -> str:
+        return self.name.rpartition("/")[2]
 
 
 @dataclass(frozen=True)
 class Skill:
     name: str
-    description: str
+    description: str  # as a harness lists it
     front_matter: str  # as written, with its two `---` lines
     body: str
     files: dict[str, bytes] = field(default_factory=dict)  # all but SKILL.md, by path within the skill
     executables: frozenset[str] = frozenset()
+    folder: Path = Path()  # where it was read, resolved
+    opening: str = ""  # the body's first line, where that stands in for a description
+    listed: Literal["always", "for some paths", "never"] = "always"  # never: only a user can start it, with /NAME
 
 
 @dataclass(frozen=True)
@@ -60,12 +72,28 @@ class Package:
     servers: tuple[Server, ...] = ()
     sources: tuple[Path, ...] = ()  # the files and skill folders that were read, resolved
     is_sham: bool = False
+    broken_links: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # where a harness would not load all of it
+
+    @property
+    def resident_instructions(self) -> list[Instructions]:
+        return [part for part in self.instructions if not part.place]
+
+    def read_as(self, file_name: str) -> list[Instructions]:
+        """What a harness gets that reads this file: of an AGENTS.md and a CLAUDE.md side by side, only its own."""
+        names = {part.name for part in self.instructions}
+        wanted = file_name if file_name in INSTRUCTION_FILES else AGENTS_FILE
+        return [
+            part
+            for part in self.instructions
+            if part.file_name == wanted or part.name.removesuffix(part.file_name) + wanted not in names
+        ]
 
     @property
     def hash(self) -> str:
         """SHA-256 of the content, wherever the package lies and whatever its line endings."""
         content = [
-            [(part.name, part.text) for part in self.instructions],
+            [(part.name, part.front_matter + part.text) for part in self.instructions],
             [(skill.front_matter, skill.body, _digests(skill.files)) for skill in self.skills],
             [_server_content(server) for server in self.servers],
         ]

@@ -1,8 +1,8 @@
-name: Gate the package
+# Gates each package in ppe-gate/packages.yaml that a pull request changes.
+name: Gate the packages
 
 on:
   pull_request:
-    paths: %paths
 
 permissions:
   contents: read
@@ -18,23 +18,24 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 2 # the merge, and the base that it was made on
           persist-credentials: false
           submodules: true
 
       - name: Static checks
         uses: %action
         with:
-          package: %package
+          changed-since: HEAD^1
           args: --max-resident 10k
 
-      # A pull request from a fork or from Dependabot gets no key, so this step fails there with exit 4.
+      # A pull request from a fork or from Dependabot gets no key, so trials fail there with exit 4.
       - name: Trials
         uses: %action
         with:
-          package: %package
-          tasks: %tasks
+          changed-since: HEAD^1
           model: %model
           require: gain
-          max-spend: 5
+          max-spend: 5 # for each package
+          args: %args
         env:
           %key: ${{ secrets.%key }}

@@ -1,0 +1,1 @@
+"""Tasks that outgrow a budget, in which something from the start matters at the end: `--tasks bundled:long`."""
