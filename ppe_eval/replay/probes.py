@@ -46,15 +46,23 @@ class Request:
     engine: "Engine | None" = None  # absent when an earlier request is scored again, to find where a probe was lost
     readings: Readings = field(default_factory=Readings)
     position: int = sys.maxsize  # how many of the script's events came before it
+    _found: dict[Callable[[str], Any], list[Any]] = field(default_factory=dict, init=False)
 
-    def scan(self, read: Callable[[str], Value]) -> Iterator[Value]:
-        """`read` applied to each text, newest first and the system prompt last.
+    def scan(self, read: Callable[[str], Value]) -> list[Value]:
+        """What `read` finds in each text, the system prompt included. Where it finds nothing, there is no entry.
 
         Each text is read once by each `read`, whichever steps and strategies show it, so make `read` once
         for a script (it is the key), and let it look for all of the script's probes if that is quicker.
         """
-        texts = map(_text_of, reversed(self.prompt.messages))
-        return map(self.readings[read], chain(texts, [self.prompt.system]) if self.prompt.system else texts)
+        if read not in self._found:
+            texts = chain(map(_text_of, reversed(self.prompt.messages)), [self.prompt.system])
+            self._found[read] = list(filter(None, map(self.readings[read], texts)))
+        return self._found[read]
+
+    def in_place_of(self, source: int) -> str:
+        """The text where the event at `source` stands if all since has been kept: the place to look first."""
+        messages, back = self.prompt.messages, self.position - source
+        return messages[-back].event.plain_text if 0 < back <= len(messages) else ""
 
 
 Sheet = tuple[tuple[str, str], ...]  # questions that a model is asked together, each with its reference answer

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, ClassVar, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers.json_lists import entries_of, read_json_values
@@ -27,7 +27,14 @@ _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
 _PLAN_FOLLOWS = re.compile(r"\s*(please )?implement (the following|this|the) plan\b", re.IGNORECASE)
 _PROPOSED_PLAN = re.compile(r"<proposed_plan>(.*)", re.DOTALL)
 
-Text = Annotated[str, Field(pattern=r"\S")]
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text.strip()
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
 Evidence = Sequence[Sequence[str]]  # alternatives: the answer is there if every string of one is
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import filterfalse, repeat
+from operator import contains
 from random import Random
 from typing import ClassVar
 
@@ -37,7 +39,8 @@ def _probes(events: Sequence[Event], cwd: str | None) -> Iterator[Probe]:
                 yield Probe(f"quote-{number}", "quote", position, source, text, partial(_all_held, read, seen))
         for number, name in enumerate(names[position], 1):
             if name in newest:
-                yield Probe(f"name-{number}", "name", position, newest[name], name, partial(_held, read, name))
+                source = newest[name]
+                yield Probe(f"name-{number}", "name", position, source, name, partial(_held, read, name, source))
         newest.update(dict.fromkeys(read(event.plain_text), position))
 
 
@@ -56,18 +59,14 @@ def _reader(runs: set[Lines], names: set[str]) -> Reader:
     return read
 
 
-def _held(read: Reader, name: str, request: Request) -> Found:
-    for held in request.scan(read):
-        if name in held:
-            return "verbatim"
-    return "not found"
+def _held(read: Reader, name: str, source: int, request: Request) -> Found:
+    is_held = name in read(request.in_place_of(source)) or any(map(contains, request.scan(read), repeat(name)))
+    return "verbatim" if is_held else "not found"
 
 
 def _all_held(read: Reader, sources: dict[Lines, int], request: Request) -> Found:
-    missing: set[Need] = {run for run, source in sources.items() if source < request.position}
-    for held in request.scan(read):
-        if not missing.isdisjoint(held):
-            missing -= held
-            if not missing:
-                return "verbatim"
-    return "not found"
+    said = {run: source for run, source in sources.items() if source < request.position}
+    missing: set[Need] = {run for run, source in said.items() if run not in read(request.in_place_of(source))}
+    if missing:
+        missing.difference_update(*filterfalse(missing.isdisjoint, request.scan(read)))
+    return "verbatim" if said and not missing else "not found"
