@@ -14,6 +14,7 @@ from ppe_eval.replay.rows import Row, SliceCounts, Totals
 from ppe_eval.replay.scoring import AGES, ROUNDS
 from ppe_eval.replay.suites import reloads
 from ppe_eval.results.run import (
+    MAX_FAILURES_LISTED,
     MAX_SESSIONS_LISTED,
     Cell,
     Costs,
@@ -120,6 +121,8 @@ class CellSum:
         self._found: Counter[str] = Counter()
         self._slices: defaultdict[str, defaultdict[str, _SliceSum]] = defaultdict(lambda: defaultdict(_SliceSum))
         self._failures: defaultdict[str, list[Failure]] = defaultdict(list)  # by kind
+        self._first_failures: dict[tuple[str, str], Failure] = {}  # by breakdown and key
+        self._usd: dict[int, float] = {}  # by place
         self._series: Series | None = None
 
     def add(self, place: int, row: Row, is_single_turn: bool) -> None:
@@ -141,7 +144,11 @@ class CellSum:
                 self._slices[breakdown][key].add(counts)
                 if breakdown == "kind" and not counts.apart:
                     self.pairs_by_kind[key].put(place, counts.passed, counts.probes)
+        if place < MAX_SESSIONS_LISTED:
+            self._usd[place] = round(row.usd_with_refetches, 5)
         for failure in row.failures:
+            for key_in_breakdown in failure.slices.items():
+                self._first_failures.setdefault(key_in_breakdown, failure)
             if len(self._failures[failure.kind]) < self._most_failures:
                 self._failures[failure.kind].append(failure)
         self._series = self._series or row.series
@@ -150,7 +157,6 @@ class CellSum:
         """`repositories` has an entry for each session of the run."""
         totals, pairs = self.totals, self.pairs.by_place()
         priced = has_prices and self._replayed > 0
-        each_kind_in_turn = (failure for turn in zip_longest(*self._failures.values()) for failure in turn if failure)
         listed = range(min(len(repositories), MAX_SESSIONS_LISTED))
         by_kind = {kind: of_kind.by_place() for kind, of_kind in sorted(self.pairs_by_kind.items()) if of_kind}
         return Cell(
@@ -178,10 +184,24 @@ class CellSum:
             without_each_repository=leave_each_out((repositories[place], *pair) for place, pair in pairs.items()),
             session_scores=[pairs.get(place) for place in listed],
             session_scores_by_kind={kind: [scores.get(place) for place in listed] for kind, scores in by_kind.items()},
+            session_usd=[self._usd.get(place) for place in listed] if priced else [],
             misleading=self._misleading(),
-            failures=list(each_kind_in_turn)[: self._most_failures],
+            failures=self._listed_failures(),
             series=self._series,
         )
+
+    def _listed_failures(self) -> list[Failure]:
+        """As few as give every slice one of its own, and then each kind in turn while there is room."""
+        candidates, unshown = list(self._first_failures.values()), set(self._first_failures)
+        listed = []
+        while unshown and len(listed) < MAX_FAILURES_LISTED:
+            listed.append(max(candidates, key=lambda failure: len(unshown.intersection(failure.slices.items()))))
+            unshown.difference_update(listed[-1].slices.items())
+        for turn in zip_longest(*self._failures.values()):
+            for failure in filter(None, turn):
+                if len(listed) < self._most_failures and failure not in listed:
+                    listed.append(failure)
+        return listed
 
     def _misleading(self) -> Misleading | None:
         if not self._follows_actions:

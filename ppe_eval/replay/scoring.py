@@ -129,6 +129,7 @@ class _ProbeCounter:
         self._with_text = with_text
         self._last_miss: dict[str, int] = {}  # by kind: the latest step that lacked one
         self._listed: dict[str, set[str]] = {}  # by kind: the texts of the failures that the row lists
+        self._shown: set[tuple[str, str]] = set()  # the slices that they stand for
 
     def count(self, scored: Scored, answer: Answer | None) -> None:
         passed = answer.passed if answer else scored.found in PASSING
@@ -139,11 +140,12 @@ class _ProbeCounter:
             if answer and "failure" in answer.labels:
                 self._count_slices({"failure": answer.labels["failure"]}, scored, passed=False, apart=True)
             return
-        self._count_slices(_slices_of(scored, answer, line["age_tokens"]), scored, passed, line["apart"])
+        slices = _slices_of(scored, answer, line["age_tokens"])
+        self._count_slices(slices, scored, passed, line["apart"])
         if not line["apart"]:
             self._count_total(scored, passed)
         if not passed and not (answer and answer.apart):
-            self._note_miss(scored, line)
+            self._note_miss(scored, line, slices)
 
     def _line(self, scored: Scored, answer: Answer | None, passed: bool | None) -> ProbeRow:
         probe = scored.probe
@@ -186,13 +188,15 @@ class _ProbeCounter:
             counts.passed += passed
             counts.recallable += scored.recallable and not passed
 
-    def _note_miss(self, scored: Scored, line: ProbeRow) -> None:
+    def _note_miss(self, scored: Scored, line: ProbeRow, slices: Mapping[str, str]) -> None:
         row, kind = self._row, scored.probe.kind
         listed = self._listed.setdefault(kind, set())
-        if len(listed) < LISTED_OF_A_KIND and scored.probe.text not in listed:
+        is_first_of_a_slice = not self._shown.issuperset(slices.items())
+        if is_first_of_a_slice or (len(listed) < LISTED_OF_A_KIND and scored.probe.text not in listed):
+            self._shown.update(slices.items())
             listed.add(scored.probe.text)
             blanks = {name: None for name in ("text", "detail", "lost_at_step") if not line.get(name)}
-            row.failures.append(Failure.model_validate({**line, **blanks, "session": row.session}))
+            row.failures.append(Failure.model_validate({**line, **blanks, "session": row.session, "slices": slices}))
         if self._last_miss.get(kind) != scored.step:
             row.slices["kind"][kind].steps_missing += 1
             self._last_miss[kind] = scored.step

@@ -135,6 +135,7 @@ class Failure(BaseModel):
     show: str  # the command that displays the step that lost it
     text: str | None  # QUOTED: what was looked for
     detail: str | None = None  # QUOTED: a model's failed check and its reply
+    slices: dict[str, str] = {}  # its key in each of the cell's breakdowns
 
 
 class Cell(Score):
@@ -163,6 +164,7 @@ class Cell(Score):
     without_each_repository: Interval | None = None  # the lowest and highest rate; None under two repositories
     session_scores: list[tuple[int, int] | None] = []  # (passed, probes) for each of RunResults.sessions
     session_scores_by_kind: dict[str, list[tuple[int, int] | None]] = {}
+    session_usd: list[NonNegativeFloat | None] = []  # with refetches, for each of RunResults.sessions
     misleading: Misleading | None = None  # in next-action
     failures: list[Failure] = []
     series: Series | None = None  # of the same session in every cell of a suite and budget
@@ -171,6 +173,11 @@ class Cell(Score):
     def weakest_kind(self) -> Slice | None:
         """The kind of probe with the lowest score, of those that count in the totals."""
         return min((one for one in self.by.get("kind", ()) if not one.apart), key=lambda one: one.rate, default=None)
+
+    @property
+    def total_usd(self) -> float | None:
+        """The mean session's cost, with refetches where the suite estimates them."""
+        return None if self.cost_usd is None else self.cost_usd + (self.per_session(self.costs.refetch_usd) or 0.0)
 
     def per_session(self, total: float | None) -> float | None:
         """One of `costs`, for the mean session."""

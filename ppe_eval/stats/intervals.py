@@ -5,13 +5,14 @@ On pass-or-fail data they are Clopper and Pearson's. Unlike a bootstrap, they st
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Interval = tuple[float, float]
+_WIDEST_LOG_RATIO = 10  # a wider interval says nothing
 
 
 def wilson(passed: int, total: int, confidence: float = 0.95) -> Interval:
@@ -39,6 +40,35 @@ def effect_interval(differences: ArrayLike, confidence: float = 0.95) -> Interva
     values, tail = np.asarray(differences, dtype=float), (1 - confidence) / 2
     low, high = -_upper_quantile(np.append(-values, 1), tail), _upper_quantile(np.append(values, 1), tail)
     return low + 0.0, high + 0.0  # adding 0.0 turns -0.0 into 0.0
+
+
+def jackknife_error(rows: ArrayLike, of_sums: Callable[..., NDArray[np.float64]]) -> float:
+    """The standard error of a figure made from column sums, such as a ratio, with a row for each session.
+
+    Infinite where one session alone holds up the figure.
+    """
+    table = np.asarray(rows, dtype=float)
+    if len(table) < 2:
+        return math.inf
+    with np.errstate(all="ignore"):
+        error = float(np.sqrt((len(table) - 1) * of_sums(*(table.sum(axis=0) - table).T).var()))
+    return error if math.isfinite(error) else math.inf
+
+
+def half_width(error: float, sessions: int, confidence: float = 0.95) -> float:
+    """Of Student's interval around a figure with that standard error."""
+    from scipy.special import stdtrit
+
+    return error * float(stdtrit(sessions - 1, (1 + confidence) / 2)) if sessions > 1 else math.inf
+
+
+def ratio_interval(pairs: Sequence[tuple[float, float]]) -> Interval | None:
+    """For the sum of the first amounts over that of the second, such as two costs of each session."""
+    error = jackknife_error(pairs, lambda tops, bottoms: np.log(tops / bottoms))
+    if not (reach := half_width(error, len(pairs))) < _WIDEST_LOG_RATIO:
+        return None
+    ratio = sum(top for top, _ in pairs) / sum(bottom for _, bottom in pairs)
+    return ratio * math.exp(-reach), ratio * math.exp(reach)
 
 
 def _highest_share(passed: NDArray[np.float64], probes: NDArray[np.float64], tail: float) -> float:
