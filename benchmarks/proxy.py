@@ -161,7 +161,7 @@ def headroom(environment, provider):
 
 def speed_and_saving(arguments):
     traces = [trace for log in real_logs("held-out") for trace in importers.load(log) if not trace.is_subagent]
-    traces, sizes = traces[: arguments.sessions], []
+    traces, sizes = traces[:: max(len(traces) // arguments.sessions, 1)][: arguments.sessions], []
     with ExitStack() as stack:
         direct = Route(provider := Provider(), provider.server_port)
         routes = {f"ppe-eval at {budget // 1000}k": ours(budget, Provider()) for budget in arguments.budget}
@@ -226,7 +226,7 @@ def memory(budget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--headroom", type=Path)
-    parser.add_argument("--sessions", type=int, help="the first so many of the held-out logs; all by default")
+    parser.add_argument("--sessions", type=int, default=7, help="evenly spaced among the held-out logs")
     parser.add_argument("--budget", type=int, action="append")
     parser.add_argument("--only", choices=("speed", "memory"))
     arguments = parser.parse_args()

@@ -4,6 +4,7 @@ A request is decided by its history alone: the engine is asked for one at each s
 cache. After a fork, a rewind or a restart, a new one reaches the same request from the history that the client sends.
 """
 
+import copy
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ppe_eval.trace.events import ToolCall
 from ppe_eval.trace.prompt import Prompt
 
 MAX_CONVERSATIONS = 64
+MAX_FORK_DEPTH = 16  # each fork of a fork reads its log through one more link
 MAX_TOKENS_HELD = 10_000_000  # in all their histories
 
 
@@ -36,6 +38,9 @@ class Conversation:
         self.prompt: Prompt | None = None
         self.fold_name = "unfolded"  # stands for what the strategy left when it last changed what had been sent
         self.latest_reply: ReplyCopy | None = None
+        # As it stood before the latest typed message. Side questions and rewinds branch off there, often at every turn.
+        self.before_turn: Conversation | None = None
+        self._fork_depth = 0
 
     def is_continued_by(self, history: History) -> bool:
         return self.length in history.steps and history.digests[self.length] == self.digest
@@ -48,7 +53,11 @@ class Conversation:
         return self.prompt
 
     def _take_step(self, history: History, step: int) -> None:
-        for event in events_in(history.items[self.length : step], history.format):
+        events = list(events_in(history.items[self.length : step], history.format))
+        is_worth_a_fork = step == history.steps[-1] and self.tokens > self.settings.budget
+        if is_worth_a_fork and any(event.opens_turn for event in events):
+            self.before_turn = self._fork() if self._fork_depth < MAX_FORK_DEPTH else None
+        for event in events:
             self.engine.add(event)
             self.tokens += event.tokens
         sent = self.prompt.messages if self.prompt else []
@@ -57,6 +66,12 @@ class Conversation:
             said = "\0".join(message.event.plain_text for message in self.prompt.messages)
             self.fold_name = hashlib.sha256(said.encode()).hexdigest()
         self.length, self.digest = step, history.digests[step]
+
+    def _fork(self) -> "Conversation":
+        twin = copy.copy(self)
+        twin.engine, twin._fork_depth = self.engine.fork(), self._fork_depth + 1
+        twin.latest_reply = twin.before_turn = None
+        return twin
 
     def open_calls(self) -> tuple[ToolCall, ...]:
         """The tool calls that the client is running."""
@@ -75,10 +90,13 @@ class Conversations:
 
     def follow(self, history: History, settings: EngineSettings) -> tuple[Conversation, Prompt]:
         """The conversation that `history` belongs to, and its next request. One whose engine fails is forgotten."""
-        earlier = [each for each in self._held if each.is_continued_by(history)]
-        usable = [each for each in earlier if each.settings == settings]
+        known = [*self._held, *(each.before_turn for each in self._held if each.before_turn)]
+        usable = [each for each in known if each.settings == settings and each.is_continued_by(history)]
         conversation = max(usable, key=lambda each: each.length) if usable else Conversation(settings)
         self._held = [each for each in self._held if each is not conversation]
+        for each in self._held:
+            if each.before_turn is conversation:
+                each.before_turn = None
         prompt = conversation.catch_up(history)
         while self._held and (
             len(self._held) >= MAX_CONVERSATIONS

@@ -33,10 +33,10 @@ class History:
         messages: list[Json] = body[self.key]
         start = next((n for n, item in enumerate(messages) if not _is_system(item)), len(messages))
         end = len(messages)
-        while end > start and _is_reply(messages[end - 1]):
+        while end > start and is_reply(messages[end - 1]):
             end -= 1
         self.opening, self.items, self.closing = messages[:start], messages[start:end], messages[end:]
-        replies = [_is_reply(item) for item in self.items]
+        replies = [is_reply(item) for item in self.items]
         self.steps = [n for n in range(1, len(replies)) if replies[n] and not replies[n - 1]] + [len(replies)]
         running = hashlib.sha256(format.encode())
         self.digests = [running.digest()]
@@ -125,6 +125,6 @@ def _is_system(item: Json) -> bool:
     return item.get("role") in ("system", "developer")
 
 
-def _is_reply(item: Json) -> bool:
+def is_reply(item: Json) -> bool:
     kind = str(item.get("type"))
     return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from ppe_eval import wire
 from ppe_eval.importers.formats.claude_code.text import split_prompt, split_result
 from ppe_eval.importers.values import cut_elements
-from ppe_eval.proxy.history import ANTHROPIC, Json, blocks_of, without_marks
+from ppe_eval.proxy.history import ANTHROPIC, RESPONSES, Json, blocks_of, is_reply, without_marks
 from ppe_eval.trace.events import Event, Origin
 
 # A log marks these by a record's kind. In a request, only their text tells.
@@ -32,11 +33,9 @@ def origin_of(text: str) -> Origin:
 def events_in(items: Iterable[Json], format: str) -> Iterator[Event]:
     """The events of whole steps. They have no times, so that the same history always gives the same request."""
     tools: dict[str | None, str] = {}  # names, by call id
-    for item in items:
-        if format == ANTHROPIC and isinstance(item.get("content"), str) and item["content"]:
-            item = item | {"content": blocks_of(item["content"])}  # Claude Code sends one message in both forms
+    for message in _whole_messages(map(without_marks, items), format):
         asides = []
-        for event in wire.parse(without_marks(item), format, origin_of):
+        for event in wire.parse(message, format, origin_of):
             tools |= {call.id: call.name for call in event.calls}
             if event.role == "tool":
                 rest, words = split_result(event.text, tools.get(event.call_id), event.is_error, None)
@@ -45,3 +44,13 @@ def events_in(items: Iterable[Json], format: str) -> Iterator[Event]:
                     asides.append(Event("user", words, aside=True))
             yield event
         yield from asides
+
+
+def _whole_messages(items: Iterable[Json], format: str) -> Iterator[Json]:
+    for are_replies, run in groupby(items, is_reply):
+        if format == RESPONSES and are_replies:
+            yield {"output": list(run)}  # a reply's items stay or go together
+        elif format == ANTHROPIC:  # Claude Code sends the same text now as a block, now as a string
+            yield from (item | {"content": blocks_of(item["content"])} if item.get("content") else item for item in run)
+        else:
+            yield from run

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ppe_eval import Engine
 from ppe_eval.proxy import conversations
 from ppe_eval.proxy.speakers import events_in, origin_of
 from tests.proxy.client import BUDGET, FORMATS, PATHS, RULE, Client, post, proxy_process, source_file
@@ -106,6 +107,24 @@ def test_forks_rewinds_and_retries_see_only_their_own_history(format, held, prov
             words for words in said if words.encode() in client.sent
         }
     assert proxy.notices == [] and len(clients) > 4
+
+
+def test_a_side_question_at_every_turn_changes_no_request_and_replays_no_history(provider, start_proxy, monkeypatch):
+    client = Client(start_proxy(provider).url, "openai-chat").run(20)
+    engines = []
+    monkeypatch.setattr(conversations, "Engine", lambda *given, **more: engines.append(1) or Engine(*given, **more))
+    for turn in range(12):
+        aside = client.fork()
+        aside.say("Suggest what the user will type next.")
+        aside.run()
+        client.say(f"Go on with part {turn}.")
+        client.run(2)
+    assert engines == [] and "Suggest" not in provider.seen[-1].text
+
+    client.send().read()
+    client.url = start_proxy(provider).url
+    client.run()
+    assert provider.seen[-1].body == provider.seen[-2].body
 
 
 def test_parallel_sessions_stay_apart(provider, start_proxy):

@@ -82,10 +82,8 @@ def test_a_long_session_with_a_restart_keeps_its_rules_and_costs_less(name, codi
     plain.run()
     assert bill_of(server) < bill_of(plain_server)
     assert sum(report["cost_usd"] for report in reports) == pytest.approx(bill_of(server))
-    print(
-        f"{name}: ${bill_of(server):.2f} through the proxy, ${bill_of(plain_server):.2f} without",
-        [r["simulated_cost_usd"] for r in reports],
-    )
+    assert sum(report["simulated_cost_usd"] for report in reports) == pytest.approx(bill_of(plain_server), rel=0.05)
+    print(f"{name}: ${bill_of(server):.2f} through the proxy, ${bill_of(plain_server):.2f} without")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -95,3 +93,30 @@ def test_with_no_upstream_the_agents_own_server_is_used_and_no_settings_change(n
     report = json.loads(agent.turn("Say ok.", through=[*WRAP, "--"]).stdout)
     assert report["calls"] == len(server.seen) > 0
     assert not any(b"ppe" in path.read_bytes() for path in settings)
+
+
+def test_codex_with_its_built_in_provider_falls_back_from_websocket(coding_agent, streaming_server):
+    server = streaming_server()
+    agent = coding_agent("codex", server.root, {"model_provider": "openai", "openai_base_url": f"{server.root}/v1"})
+    agent.environment["CODEX_API_KEY"] = agent.environment["OPENAI_API_KEY"]
+    report = json.loads(agent.turn("Say ok.", "-c", "model_reasoning_effort=high", through=[*WRAP, "--"]).stdout)
+    assert report["calls"] == len(server.seen) == 1 and server.seen[0].body["reasoning"]["effort"] == "high"
+
+
+def test_claude_codes_own_compaction_and_sub_agents_work_over_the_budget(coding_agent, streaming_server):
+    server, session = set_up("claude", coding_agent, streaming_server, recalls=False, files=16)
+    through = [*WRAP, "--budget", 24_000, "--upstream", server.root, "--"]
+    session.run(through)
+
+    task = {"description": "Look", "prompt": "Count the modules.", "run_in_background": False}
+    replies = iter([Say(calls=[("Agent", task)], thinking="Hand it over.")])
+    server.script = lambda seen: next(replies, Say("<summary>Sixteen modules.</summary>"))
+    reports = [
+        json.loads(session.agent.turn(text, through=through).stdout) for text in ("Delegate.", "/compact", "Hi.")
+    ]
+    assert [(report["calls"], report["rewritten"], report["notices"]) for report in reports] == [
+        (3, 2, []),
+        (1, 1, []),
+        (1, 0, []),
+    ]
+    assert "Sixteen modules." in server.seen[-1].text

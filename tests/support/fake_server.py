@@ -225,7 +225,7 @@ def reply_body(seen, say, usage=None):
     calls = [(f"call_{mark}_{n}", name, arguments) for n, (name, arguments) in enumerate(say.calls)]
     usage = replace(usage or Usage(_sent(seen, say)), output=_written(say))
     build = {"anthropic": _message, "openai-responses": _response, "openai-chat": _completion}[seen.format]
-    return {"id": f"reply_{len(seen.events)}", "model": seen.model, **build(seen, say, calls, usage, mark)}
+    return {"id": f"reply_{mark}", "model": seen.model, **build(seen, say, calls, usage, mark)}
 
 
 def _openai_usage(usage, input, output):
