@@ -65,8 +65,8 @@ def names_needed(call: ToolCall, cwd: str | None) -> Iterator[str]:
     if folder := _with_slashes(cwd or "").rstrip("/"):
         text = re.sub(rf"{re.escape(folder)}(?![\w.-])", ".", text)
     for word in dict.fromkeys(_WORD.findall(text)):
-        if len(word) <= LONGEST_NAME:
-            yield from (name for name in _names_of(word) if len(name) >= SHORTEST_NAME and name not in _HARNESS_NAMES)
+        if SHORTEST_NAME <= len(word) <= LONGEST_NAME:
+            yield from _names_of(word)
 
 
 def names_in(text: str) -> set[str]:
@@ -131,11 +131,14 @@ def _path_parts(word: str) -> list[str]:
     return [part for part in word.rstrip(".-").split("/") if part.strip(".")]
 
 
-def _names_of(word: str) -> list[str]:
+@lru_cache(maxsize=100_000)
+def _names_of(word: str) -> tuple[str, ...]:
     parts = _path_parts(word)
     if parts and (_FILE.search(parts[-1]) or word.count("/") > 1):
-        return ["/".join(parts[-2:])]
-    return [part for part in _PART.findall(word) if _SYMBOL.search(part) or _HEX_ID.fullmatch(part)]
+        names = ["/".join(parts[-2:])]
+    else:
+        names = [part for part in _PART.findall(word) if _SYMBOL.search(part) or _HEX_ID.fullmatch(part)]
+    return tuple(name for name in names if len(name) >= SHORTEST_NAME and name not in _HARNESS_NAMES)
 
 
 @lru_cache(maxsize=100_000)
