@@ -19,9 +19,7 @@ _PLURAL = (
 _PARTICULAR = any_of(
     "the|this|that|these|those|it|its|i|i'm|i've|my|there|a|an|some|both|he|she|they|what|why|how|we|you"
 )
-_PLACE = any_of("""
-    repo|repository|monorepo|project|codebase|team|company|org|app|service|api|system|session|machine|box|host
-    |server|cluster|library""")
+_PLACE = any_of("repo|repository|project|codebase|team|company|org|app|service|api|system|session|machine|server")
 _MASS = any_of(
     "code|money|logging|output|documentation|config|sql|text|copy|data|time|work|naming|indentation|spelling"
 )
@@ -50,222 +48,125 @@ _CONVENTION = any_of(r"""
 
 _FOR = {
     "lasts": r"""
-        from (?:now|here|today|this point)(?: on| forward| onwards?)|(?:going|moving) forwards?|henceforth
-        |for the (?:rest|remainder|duration|whole|entire) (?:of (?:the|this|our|today)|session|project|conversation)
-        |until (?:further notice|i (?:say|tell|give|lift))|unless (?:i|told|asked|explicitly|instructed|otherwise)
-        |at all times|under (?:no|any) circumstances|no matter what|no exceptions?|without exception|whatever you do
-        |(?:house|ground|standing|golden|hard|general|team|new|one|another|the|our) rules?
-            (?: of thumb| ¦| is| here| for| of)
-        |as a rule|¦ (?:rule|policy|convention|constraint|guideline|requirement|preference)s? ¦|non.negotiable
-        |¦ (?:in (?:the )?future|next time)|in future|for future (?:reference|\w+s)|(?:any|all) future|from here ¦""",
+        from (?:now|here) on|going forwards?|unless (?:i|asked|explicitly)|no matter what
+        |(?:ground|one|the|our) rules?(?: ¦| here)|¦ rules? ¦|in future|for future (?:reference|\w+s)|any future""",
     "absolute": rf"""
-        (?:¦|\b(?:must|should|to|you|we|and|but|will|you'll|can)) (?:always|never(?! mind)|ever)
-            (?! \w+ed\b| (?:seems?|seen|been|had|got|saw|said|thought|fails|shows|returns)\b)\b
-        |{_NOT} ever|¦ (?:always|never)$""",
-    "frequency": r"always|never(?! mind)|everywhere|anywhere|throughout|across the board|consistently|by default",
+        (?:¦|\b(?:must|should|to|you|we|and|can)) (?:always|never(?! mind)|ever)(?! \w+ed\b| (?:seems?|seen|been|had
+            |got|saw|said|thought|fails|shows|returns)\b)\b|{_NOT} ever""",
     "each time": r"""
-        (?:whenever|(?:every|each|any) ?time)(?! i\b| it\b| the\b)|wherever|when in doubt
-        |(?:before|after|with|on|for|in|to) (?:every|each|any) (?:\w+ )?(?:commit|change|edit|push|pr|step|task
-            |reply|response|answer|message|release|merge|fix|feature|new)""",
+        (?:whenever|(?:every|each|any) ?time)(?! i\b| it\b| the\b)|wherever
+        |(?:before|after|with|on|for|in|to) (?:every|each|any) (?:\w+ )?(?:commit|change|push|pr|step|task|message
+            |release|fix|feature|new)""",
     "forbids": r"""
         ¦ (?:don't|dont|do not)(?! (?:worry|know|think|see|understand|get|have|mind|remember|care)\b)
-        |¦ (?:avoid|ditch|refrain|resist|steer (?:clear|away)|hands off|lay off|hold off|quit \w+ing|stop \w+ing
-            |try not to|no more)
-        |(?:must|should|shall|may|to) not|mustn't
-        |(?:sure|careful|remember|rather|prefer) (?:you )?(?:not|don't|didn't)
-        |you (?:can't|cannot|shouldn't|may not|don't get to)
-        |(?:can|could|would) you (?:please )?(?:not|stop \w+ing|avoid)|¦ let's (?:not|avoid|never|stop \w+ing)
-        |enough with|cut it out|knock it off""",
+        |¦ (?:avoid|ditch|refrain|resist|steer (?:clear|away)|hands off|hold off|quit \w+ing|stop \w+ing|try not to
+            |no more)|(?:must|should|may|to) not|(?:careful|prefer) (?:you )?(?:not|don't|didn't)|you can't
+        |(?:can|could) you (?:please )?(?:not|stop \w+ing|avoid)|¦ let's (?:not|avoid|never|stop \w+ing)""",
     "none of": r"""
-        ¦ (?:no|zero|absolutely no) (?!(?:i|it|it's|that|that's|this|the|we|you|just|let's|lets|problem|worries|idea
-            |luck|thanks|wait|don't|do|not|changes? (?:needed|required)|errors?|difference|rush|remove|use)\b)\w+
-        |¦ (?:nothing|nobody|no one|none of) (?!happen|changed|work|show|seem|has|those|could)\w+""",
+        ¦ (?:no|zero) (?!(?:i|it|it's|that|that's|this|the|we|you|just|let's|lets|problem|worries|idea|luck|thanks
+            |wait|don't|do|not|changes? (?:needed|required)|errors?|difference|rush|remove|use)\b)\w+
+        |¦ (?:nothing|nobody|none of) (?!happen|changed|work|show|seem|has|those|could)\w+""",
     "protects": rf"""
-        leave {_GAP}(?:alone|as.is|as (?:it|they)|untouched|unchanged|intact|be\b|to me|to (?:the|us))
-        |(?:stay|keep|keeping) {_GAP}(?:out of|away from|clear of|off\b)|off.limits|out of (?:scope|bounds)
-        |hands.off|off the table|no.go
-        |(?:is|are|'s|as|stays?|remains?) (?:\w+ )?(?:frozen|locked|read.only|sacred|banned|forbidden|prohibited
-            |untouchable|immutable|append.only|mandatory|compulsory|disallowed|set in stone|a must|taboo|embargoed)
-        |(?:code|feature|change|schema|deploy|merge|release|a) freeze
-        |(?:not|n't) (?:be )?(?:allowed|permitted|acceptable|an option|welcome|yours|ours|negotiable|up for
-            |to be \w+ed|touched|edited|modified|changed\b(?<!n't changed))
-        |(?:stays?|remains?) (?:as|put|the same|exactly|untouched|unchanged|intact|where)|by hand|hand.edit""",
+        leave {_GAP}(?:alone|as.is|untouched|intact|be\b|to me|to the)|(?:stay|keep) {_GAP}(?:out of|away from)
+        |off.limits|out of (?:scope|bounds)|no.go
+        |(?:is|are|'s|as) (?:\w+ )?(?:frozen|locked|read.only|banned|forbidden|untouchable|immutable|append.only
+            |set in stone)|(?:code|a) freeze|not (?:be )?(?:allowed|an option|welcome|ours|up for|to be \w+ed)
+        |(?:stays?|remains?) (?:as|the same|exactly|untouched|unchanged|intact)|by hand""",
     "guards": r"""
-        (?:is|are|'s|gets?) (?:all |auto.?)?(?:generated|vendored|deprecated|pinned|shared|owned|maintained|managed
-            |reserved|protected|production|prod|live|public|legacy|confidential|private|overwritten|regenerated
-            |on (?:its|their) way out|being (?:rewritten|replaced|migrated|phased|audited|retired))
-        |source of truth|\bowns\b|belongs? to|(?:someone|somebody) else|another team|other team
-        |(?:depends?|rel(?:y|ies)) on (?:it|them|th\w+)|(?:stuck|still|standardi[sz]ed|settled) on [a-z]+ ?\d+
-        |backwards?.compat\w*|(?:legal|compliance|security|ops) (?:says|wants|requires|won't)
-        |(?:will|gets?) (?:be )?reject\w*|(?:is|are) mine
-        |i(?:'ll| will) (?:handle|do|take care of) (?:all|any|the \w+s)""",
+        (?:is|are|'s|gets?) (?:auto.?)?(?:generated|deprecated|pinned|shared|owned|maintained|managed|protected|live
+            |public|confidential|overwritten|on its way out|being rewritten)|source of truth|\bowns\b|belongs? to
+        |(?:depends?|rel(?:y|ies)) on (?:it|th\w+)|backwards?.compat\w*
+        |(?:legal|compliance|security) (?:says|wants|requires)""",
     "asks first": rf"""
-        (?:ask|check with|tell|ping|warn|consult|confirm with|notify|show|clear \w+ with) {_GAP}
-            (?:before|first|beforehand)
-        |without (?:asking|checking|telling|consulting|my|explicit|permission|approval|a review)
-        |(?:my|explicit) (?:\w+ )?(?:approval|permission|ok|okay|sign.off|go.ahead|say.so|confirmation)
-        |(?:by|past|through) me""",
+        (?:ask|check with|show) {_GAP}(?:before|first)|without (?:asking|checking|my|explicit)
+        |(?:my|explicit) (?:\w+ )?(?:approval|permission|ok|okay|sign.off|go.ahead)|(?:by|past) me""",
     "occasion": rf"""
-        (?:before|after|when|if|once|while) (?:you(?:'re| are| ever)? (?!can\b|want\b|think\b|haven't)\w+
-            |{_WORK}\w*ing\b)
-        |¦ (?:if|when) (?:a|an|any|anything|something|unsure|in doubt)\b""",
-    "obliges": rf"{_MODAL}|shouldn't|make sure|ensure|be sure|supposed to|requires?|insists?|expects?|mandates?",
-    "must": r"""
-        must(?! (?:have|be (?:a|the|something))\b)
-        |(?:has|have|needs?) to (?:stay|remain|keep|work on|run on|support|go through)""",
-    "general duty": rf"¦ (?:{_ALL} {_GAP}|{_KIND} {_GAP})(?:{_MODAL}|shouldn't|can't|may only|can only)",
-    "general fact": rf"""
-        ¦ (?:{_ALL} {_GAP}|{_KIND}(?: (?:for|in|of|to|on|that|from|here)\b{_GAP})? (?:always |only |all )?)
-            {_CONVENTION}""",
-    "kind": rf"""
-        ¦ (?:{_ALL} \w+|{_KIND}(?: here)? (?:are|is|in|go|only|max)\b(?! (?:\w+ing|still|now|not|broken|done)\b))""",
+        (?:before|after|when|if|once|while) (?:you(?:'re| are)? (?!can\b|want\b|think\b|haven't)\w+|{_WORK}\w*ing\b)
+        |¦ (?:if|when) (?:a|an|anything|something)\b""",
+    "general duty": rf"¦ (?:{_ALL} {_GAP}|{_KIND} {_GAP})(?:{_MODAL}|shouldn't|can't|can only)",
+    "general fact": rf"¦ (?:{_ALL} {_GAP}|{_KIND}(?: (?:for|in|of|to|on|that|from)\b{_GAP})? (?:all )?){_CONVENTION}",
+    "kind": rf"¦ (?:{_ALL} \w+|{_KIND}(?: here)? (?:are|is|in|go|only)\b(?! (?:\w+ing|still|now|not|broken|done)\b))",
     "custom": r"""
-        ¦ (?:we|our team|the team|everyone|this (?:repo|project|codebase|team|service|shop)) (?:(?:only|just|all|still
-            |generally|usually) )?
-            (?:(?:don't|do not|doesn't|can't|cannot|won't) (?!(?:need|have|know|see|seem|get)\b)\w+
-            |uses?|prefers?|keeps?|follows?|writes?|squash|rebase|targets?|supports?|ships?|deploys?
-            |pins?|names?|puts?|stores?|treats?|avoids?|requires?|sticks?|go with|runs? on|indent|log|call|release
-            |branch|tag|format|test with|work (?:in|on|off)|standardi\w+)
-        |¦ we(?:'re| are) (?:on [\w.]+ ?\d+|an? [\w-]+ (?:shop|team|house)|not (?:using|adding|allowed|doing
-            |supporting|upgrading|touching|taking|changing)|sticking|staying|stuck|moving (?:away|off)|keeping
-            |dropping)
-        |we(?:'ve| have)? (?:agreed|decided|standardi[sz]ed|banned)
-        |(?:convention|policy|style|standard|practice|norm) (?:here )?is""",
+        ¦ (?:we|this (?:repo|project|team)) (?:(?:only|still) )?(?:(?:don't|do not|doesn't|can't) (?!(?:need|have
+            |know|see|seem|get)\b)\w+|uses?|keeps?|follows?|writes?|squash|rebase|supports?|ships?|deploys?|pins?
+            |names?|stores?|sticks?|log|release)
+        |¦ we(?:'re| are) (?:on [\w.]+ ?\d+|an? [\w-]+ (?:shop|team)|not upgrading|staying|stuck)
+        |we(?:'ve| have)? (?:decided|standardi[sz]ed)|(?:convention|style|standard) (?:here )?is""",
     "place": rf"""
-        (?:in|for|on|across) (?:this|our|the whole|the entire) {_PLACE}
-        |an? (?:\S+ ){{1,2}}(?:project|codebase|shop|repo)|here ¦|here$|around here|(?:project|repo|team).wide
-        |(?:our|house|team) (?:\w+ )?(?:style|convention|policy|standard)s?|this (?:week|sprint|month|quarter)
-        |for the time being|until|till|(?:as|so) long as|(?:how|the way) we (?!can|could|should)\w+""",
+        (?:in|for|on) (?:this|our) {_PLACE}|an? (?:\S+ ){{1,2}}(?:project|codebase|shop|repo)|here ¦|here$
+        |(?:project|repo).wide|(?:our|house|team) (?:\w+ )?(?:style|convention|standard)s?
+        |this (?:week|month|quarter)|until|till|as long as|(?:how|the way) we (?!can|could|should)\w+""",
     "prefers": r"""
-        i(?:'d| would)? (?:really |much |strongly |generally |just )?(?:prefer|rather|sooner|be happier|tend to|hate
-            |dislike|can't stand|insist)
-        |i (?:really )?(?:don't|do not|never) (?:want|like)(?! (?:it|this|that|how|the way)\b)
-        |not a (?:big |huge )?fan|pet peeve|my preference|(?:is|are) preferred|drives? me|annoys? me
-        |(?:tired|sick) of|allergic|i'd appreciate""",
-    "likes": rf"i(?:'d| would)? (?:only |always )?(?:like|want|expect|need) (?:{_ALL}|my|your|no|us to|{_KIND})",
-    "corrects": r"""
-        you keep \w+ing|(?:i|i've) (?:already )?(?:told|asked) you|(?:as|like) i said|how many times|again ¦
-        |(?:second|third|last) time
-        |¦ (?:remember|keep in mind|bear in mind|reminder|don't forget|heads.up|fyi|important)""",
-    "manner": rf"¦ (?:only |just |let's |try to |can you |could you )?{_MANNER}",
+        i(?:'d| would)? (?:really )?(?:prefer|rather|sooner|be happier|tend to|hate|dislike|can't stand)
+        |i (?:really )?(?:don't|do not|never) (?:want|like)(?! (?:it|this|that|how|the way)\b)|(?:is|are) preferred""",
+    "likes": rf"i(?:'d| would)? (?:always )?(?:like|want) (?:{_ALL}|my|us to|{_KIND})",
+    "manner": rf"¦ (?:only |let's |try to |can you )?{_MANNER}",
     "general manner": rf"""
-        ¦ (?:only |just |let's |try to |can you |could you )?{_MANNER} (?:{_ALL}|your|only|to me|in
-            |{_KIND}(?! (?:for|to|in) th))
+        ¦ (?:only |let's |try to |can you )?{_MANNER} (?:{_ALL}|your|only|to me|in|{_KIND}(?! (?:for|to|in) th))
         |¦ {_MANNER} {_GAP}(?:for|in|on|with) (?:{_ALL}|{_KIND})
-        |¦ (?:let's )?(?:stick (?:to|with)|prefer|favou?r|treat|assume|target|stay)
-        |¦ keep {_GAP}(?:under|below|short|small|minimal|brief|compatible|green|stable|in sync|to (?:a|one|\d))""",
+        |¦ (?:let's )?(?:stick (?:to|with)|prefer|treat|assume|target|stay)
+        |¦ keep {_GAP}(?:short|small|compatible|to (?:a|one))""",
     "every": r"every|any|anything|everything|whatever|whichever|all (?!of (?:this|that)|good|right)",
-    "only": r"""
-        only|exclusively|strictly|nothing (?:else|but)|at most|at least|no (?:more|longer) than|max(?:imum)?|tops""",
-    "just one way": r"""
-        only(?: please)?(?: ¦|$)|¦ only \w+
-        |(?:the only|is the (?:\w+ )?(?:limit|floor|minimum|maximum|ceiling|baseline))""",
-    "contrast": r"""
-        ¦ (?:not|never|no) (?!sure|yet|just|really|quite|now)\w+|instead of|rather than|and not
-        |(?:prefer|use|pick) \S+ over""",
     "withdraws": rf"""
-        (?:forget|ignore|disregard|scratch|scrap|drop|lift\w*|cancel|never ?mind|retract
-            |relax\w*) {_GAP}(?:i (?:said|told|asked)|earlier|rule|restriction|constraint|freeze|ban|limit ¦
-            |instruction)
-        |(?:scratch|forget|strike) that|go back to \w+ing
-        |no longer (?:appl|hold|need|required|frozen|off|have to|a )\w*
-        |(?:doesn't|don't) (?:apply|have to|need to){_GAP}any ?more
-        |(?:is|are|been|was) (?:now )?(?:lifted|unfrozen|unlocked|withdrawn|rescinded|waived|fair game)
-        |change of (?:plan|heart|rule)s?|changed my mind|take (?:that |it )?back
-        |(?:freeze|ban|rule|restriction|embargo) (?:\w+ ){{0,4}}(?:over|off|gone|ended)
-        |(?:you can|you may|(?:fine|ok|okay|free|allowed) to) {_GAP}(?:now|again|after all)
-        |you (?:can|may) (?:now|stop)|we can {_GAP}again
-        |(?:is|are) (?:fine|ok|okay|allowed|open|writable|editable) (?:\w+ ){{0,3}}(?:now|again|after all)
-        |after all(?: ¦|$)""",
+        (?:forget|ignore|disregard|scrap) {_GAP}(?:i said|rule|limit ¦|instruction)
+        |no longer (?:need|off|have to|appl|requir|allow|frozen|locked|banned)\w*|(?:scratch|forget) that|never ?mind
+        |changed my mind|(?:don't|doesn't) (?:have to|need to|apply){_GAP}any ?more
+        |(?:is|are|been) (?:now )?(?:lifted|unfrozen|fair game)
+        |(?:freeze|ban|rule|restriction) (?:\w+ ){{0,4}}(?:over|off|gone)|(?:you can|okay to) {_GAP}(?:now|again)
+        |we can {_GAP}again|(?:is|are) (?:fine|open|writable) (?:\w+ ){{0,3}}(?:now|again|after all)""",
     "limits": r"""
-        (?:under|below|within|above|over|at|to|than|is|of) \d+ ?(?:%|lines|char\w*|columns|words|[kmg]b|ms|files
-            |levels)
-        |(?:one|two|three|\d+) (?:\w+ ){1,2}per|limit|capped|minimum|oldest|budget""",
+        (?:under|below|over|to|than|is|of) \d+ ?(?:%|lines|char\w*|[kmg]b|ms)|(?:one|\d+) (?:\w+ ){1,2}per|limit
+        |minimum|budget""",
     "style": r"""
-        \w*case|tabs|spaces|quotes|semicolons|indent\w*|spelling|english|emojis?|utc|iso|ascii|imperative|prefix\w*
-        |docstrings|comments|hints|annotations|commit messages|naming|dependencies|libraries|packages|secrets
-        |credentials|prod|production|conventional|licen[sc]es?|replies|answers|responses|exports|imports|commits|prs
-        |migrations""",
+        \w*case|tabs|spaces|quotes|semicolons|spelling|english|emojis?|utc|iso|ascii|prefix\w*|docstrings|comments
+        |hints|annotations|commit messages|naming|dependencies|libraries|packages|secrets|prod|production
+        |conventional|licen[sc]es?|replies|answers|responses|exports|imports|commits|prs|migrations""",
     "supports": r"""
-        (?:supports?|ship to|targets?|compatible|work on|works? with\w*|run on|runs? offline|still on|pinned
-            |upgrad\w+|baseline)(?: \w+){0,3} [a-z.]* ?\d[\d.]*
-        |(?:version|browsers?|platforms?) we|(?:has|have|needs?|got) to (?:run|work|keep|be able|build)""",
+        (?:supports?|ship to|targets?|compatible|upgrad\w+)(?: \w+){0,3} [a-z.]* ?\d[\d.]*
+        |(?:has|have|needs?) to (?:run|work|keep|build)""",
     "reserves": r"""
-        my (?:job|call|department|territory|responsibility|decision)|(?:up|leave (?:\w+ ){1,3})to me|myself
-        |be the one|let me (?:do|handle)|i(?:'ll)? handle|not you|not (?:for )?yours?|(?:is|are) \w+'s(?: ¦|$| \w+$)
-        |i (?:need|want|have) to (?:approve|review|sign|see|ok)|territory""",
-    "cannot": r"""
-        (?:can't|cannot|shouldn't|mustn't|won't|don't|doesn't|not|never|n't allowed to) (?:ever |be |get )?(?:chang
-            |touch|edit|modif|renam|mov|leav|break|drop|delet|remov|rely|assum|import|depend|appear|end up|exceed
-            |grow|go\b|us[ei]|send|contain|commit|push|merg|add|introduc|log|expos|stor|hit|call|afford|accept|allow
-            |tolerat)\w*""",
-    "therefore": r"""
-        therefore ¦ (?:\w+ ){0,3}(?:don't|no|nothing|never|not|keep|leave|stay|stick|use|only|always|avoid|can't
-            |has to|have to)""",
+        myself|i(?:'ll)? handle|not you|(?:is|are) \w+'s(?: ¦|$| \w+$)
+        |i (?:need|want|have) to (?:approve|review|see)""",
     "matters": r"""
-        (?:it's|it is|is) (?:really |very )?(?:important|critical|essential|crucial|vital)|i care|matters|priority
-        |deal.?breaker|last resort|no place|is a no|(?:is|are) out(?: ¦|$)|should be no|err on|lean (?:on|towards?)
-        |reach for|go (?:easy|light)|sparingly|to a minimum|default to|¦ (?:less|fewer) \w+|^¦ \w+ over \w+$
-        |¦ (?:follow|match|mirror|respect|preserve|honou?r)|as you go""",
-    "your work": r"""
-        (?:you|you're|you've) (?:ever )?(?:write|touch|add|fix|make|create|build|change|edit|open|generate|produce
-            |commit|introduce|run|do)(?! (?:a|an|the|it|this|that|me|some)\b)
-        |your (?:\w+ )?\w+s""",
+        (?:it's|is) (?:very )?(?:important|critical|essential)|matters|priority|(?:is|are) out(?: ¦|$)|reach for
+        |go (?:easy|light)|default to|¦ (?:less|fewer) \w+|¦ (?:follow|match|mirror|respect|preserve)|as you go""",
     "switches": r"""
-        we(?:'ve| have|'re| are)? (?:switch|mov|migrat|dropp|upgrad)\w+ (?:to|from|off|away|support)|(?:is|are) now
-        |as of (?:now|today)|from today|¦ (?:update|correction|new plan|on second thoughts?) ¦|no longer
-        |the new (?:\w+ )?is|what i said|i said""",
+        we(?:'ve| have|'re| are)? (?:switch|mov)\w+ (?:to|from|off)|(?:is|are) now
+        |¦ (?:correction|new plan|on second thoughts?) ¦|no longer|the new (?:\w+ )?is|i said""",
     "habit": r"""
         ¦ (?:we|everyone(?: here)?) (?!(?:need|have|had|want|are|were|was|can|could|should|might|may|will|would|did
             |do|don't|get|got|saw|see|seem|think|know|still|just|also|never|only|ran|made|went|found|said|now
             |already)\b)[a-z]+(?<!ed)""",
     "authority": r"""
-        veto\w*|barred|banned|approved|signed off|sign off|permission|cleared to|contract\w*|policy|style guide
-        |final|promised|mandat\w+|complian\w+|audit(?:ed|ors?)|reviewers?|pass review|nowhere else|and nothing else
-        |(?:bitten|burned|burnt)""",
-    "permits": r"""
-        feel free to|you(?:'re| are) (?:free|allowed|welcome) to|you have (?:my )?permission|no need (?:to|for)
-        |you don't (?:need|have) to|(?:it's|is) (?:fine|ok|okay) to|¦ skip (?:the )?\w+s|any ?more""",
+        banned|approved|permission|contract\w*|policy|final|mandat\w+|complian\w+|audited|reviewers?|nowhere else
+        |(?:bitten|burned)""",
+    "permits": r"feel free to|no need (?:to|for)|(?:it's|is) (?:fine|okay) to|¦ skip (?:the )?\w+s|any ?more",
 }
 
 _AGAINST = {
     "once": r"""
-        (?:this|that) (?:one|time|once)(?! (?:rule|forward))|just (?:this|once|here)|one.off|yet(?: ¦|$)|right now
-        |¦ (?:just|only) (?:tell|show|explain|look)|i just want
-        |for (?:this|that) (?:\w+ )?(?:commit|fix|test|function|file|run|step|change|call|case|line|message|reply)""",
-    "for now": r"for now|for the moment|today|at the moment|currently|now that",
+        (?:this|that) (?:one|time|once)(?! (?:rule|forward))|just (?:this|once)|one.off|yet(?: ¦|$)|right now
+        |i just want|for (?:this|that) (?:\w+ )?(?:commit|test|function|change|call|case|message)""",
     "asks": r"""
-        ^¦ (?:why|what|what's|how|where|which|who|is|are|does|did|has|(?:have|do) (?:we|you|i)|should|can (?:i|we)
-            |could we|shouldn't|isn't|will|would(?! you))""",
-    "doubts": r"""
-        maybe|perhaps|i wonder|wondering|i guess|not sure|might|probably|seems?|looks like|i thought|i assume
-        |i (?:don't|do not|can't|cannot) (?:know|see|think|understand|get|find|remember|tell)|in theory|what if
-        |how about""",
+        ^¦ (?:why|what|how|where|which|who|is|are|does|did|has|(?:have|do) (?:we|you|i)|should|can (?:i|we)|could we
+            |shouldn't|isn't|will|would(?! you))""",
     "reports": r"""
-        (?:doesn't|does not|don't|didn't|not|isn't) (?:work|show|appear|load|happen|seem|match|render)\w*|broken
-        |(?:is|are|still|keeps?|it's) (?:failing|crashing|hanging|missing|showing|happening|getting|returning
-            |throwing|wrong)
-        |(?:i|we)(?:'m| am|'re| are)? (?:see|seeing|get|getting|got|noticed?|tried|ran)|crashes|times out|turns out""",
+        (?:doesn't|don't|didn't|not|isn't) (?:work|show|appear|load|happen|seem|match|render)\w*|broken
+        |(?:is|are|still|keeps?|it's) (?:failing|missing|showing|happening|getting|returning|throwing|wrong)
+        |(?:i|we)(?:'m| am|'re| are)? (?:see|seeing|get|getting|got|noticed?|tried|ran)|crashes""",
+    "doubts": r"maybe|perhaps|i wonder|i guess|not sure|might|probably|seems?|looks like|i thought|i assume|what if",
     "narrates": r"""
-        ¦ (?:i|we|it|he|she|they|that|this)(?:'ve| have| had)? (?:just |already |also )?(?:(?!need|agreed
-            |decided)\w+ed|was|were|did|made|had)""",
-    "state": r"""
-        (?:is|are|looks?) (?:down|up|back|below|above|attached|done|green|red|slow|healthy|installed|pushed|off by
-            |empty)""",
+        ¦ (?:i|we|it|that|this)(?:'ve| have)? (?:just |already |also )?(?:(?!need|agreed|decided)\w+ed|was|were|did
+            |made|had)""",
     "these": rf"""
         (?:in|on|to|for|of|from) (?:this|that|these|those) (?!{_PLACE})\w+|line \d+|#\d+|the (?:last|two|three)""",
-    "task": rf"^¦ (?:(?:can|could|would) (?:you|we) (?:also |please )?|now |then |first )?{_TASK}",
-    "plans": r"""
-        ¦ let'?s (?!not|avoid|never|always|stick|keep|use|stop|stay)|(?:i want|i'd like|we need|i need) to
-        |^¦ (?:if|when) i""",
-    "points": rf"""
-        ^¦ (?:it|this|that|these|those|there)(?:'s)?
-        |¦ (?:{_NOT} )?(?:{_TASK}|{_MANNER}|set) (?:it|this|that|these|those)""",
+    "task": rf"^¦ (?:(?:can|could) (?:you|we) (?:also |please )?|now |first )?{_TASK}",
+    "plans": r"(?:i want|i'd like|we need|i need) to|^¦ (?:if|when) i",
 }
 
 
 @cache
 def cues() -> dict[str, re.Pattern[str]]:
-    """Each family by its feature's name. Compiling takes a quarter of a second, so it waits until it is needed."""
+    """Each family by its feature's name. Compiling takes a while, so it waits until it is needed."""
     sides = {"for": _FOR, "against": _AGAINST}
     return {f"{side} {name}": phrases(words) for side, families in sides.items() for name, words in families.items()}

@@ -12,7 +12,13 @@ MAX_SENTENCE = 600  # longer runs without a full stop are cut at a comma or a sp
 
 _FENCE = re.compile(r"\s{0,8}(`{3,}|~{3,})[^`]*$")
 _OPENING_TAG = re.compile(r"\s*<([a-zA-Z][\w-]*)(?:\s[^<>]*)?>\s*$")
-_TYPED_TAG = re.compile(r"rule|instruction|constraint|important|task|request|requirement|guideline|context|note|user")
+TAG = re.compile(r"</?([a-zA-Z][\w-]*)(?:\s[^<>]{0,200})?>")
+# People mark their own words with any tag, so only those that name output or build a page set text aside.
+_PASTED_TAG = re.compile(
+    r".*(?:out(?:put)?|err(?:or)?|logs?|result|response|trace|file|doc(?:ument)?|contents?|quote|mail|code|data|example)"
+    r"|html|head|body|div|span|p|a|ul|li|h\d|table|t[rdh]|pre|script|style|svg|details|summary|button|label|form"
+)
+_TABLE_ROW = re.compile(r"\s*\|(.*\|.*)\|\s*$")
 _MACHINE_LINE = re.compile(
     r"""\s*(?:
       [>$%❯➜⏺⎿│├└╭╰┃✓✔✗✘×●•]{1,3}\s(?<!•\s) | [|{}\]] | </?[a-zA-Z!][^<>]*>
@@ -87,10 +93,19 @@ def _closing_of(line: str) -> str:
     if fence := _FENCE.match(line):
         return fence[1]
     tag = _OPENING_TAG.match(line)
-    return f"</{tag[1]}>" if tag and not _TYPED_TAG.search(tag[1].lower()) else ""
+    return f"</{tag[1]}>" if tag and _PASTED_TAG.fullmatch(tag[1].lower()) else ""
+
+
+def _without_markup(line: str) -> str:
+    """The words of a table's row, or of a line in a person's own tags."""
+    if row := _TABLE_ROW.match(line):
+        return " ".join(row[1].replace("|", " ").strip(" :-").split())
+    tag = TAG.match(line.lstrip())
+    return TAG.sub("", line).strip() if tag and not _PASTED_TAG.fullmatch(tag[1].lower()) else line
 
 
 def _kind_of(line: str) -> Line:
+    line = _without_markup(line)
     if not line.strip():
         return "blank"
     if _MACHINE_LINE.match(line) or _FENCE.match(line):
@@ -109,8 +124,9 @@ def _kind_of(line: str) -> Line:
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each sentence starts and ends, without list markers. A line break ends one, unless it only wraps."""
     for start, end in _passages(text):
+        is_row = text.startswith("|", start)  # one cell often gives the subject of the next
         for mark in _SENTENCE_END.finditer(text, start, end):
-            if mark["end"] and not _ABBREVIATION.search(text[max(start, mark.end() - 8) : mark.end()]):
+            if mark["end"] and not is_row and not _ABBREVIATION.search(text[max(start, mark.end() - 8) : mark.end()]):
                 yield from _trimmed(text, start, mark.end())
                 start = mark.end()
         yield from _trimmed(text, start, end)

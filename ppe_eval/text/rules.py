@@ -1,4 +1,8 @@
-"""Finds the standing rules in what a person typed."""
+"""Ranks what a person typed by how much it reads like a lasting instruction.
+
+Wording cannot tell a rule from a one-off request, so most of what scores high in real chat is no rule. Use a score to
+choose what to keep, never to tell a model or a user that something is a rule.
+"""
 
 import math
 import re
@@ -11,6 +15,8 @@ from ppe_eval.text.prose import MAX_SENTENCE, sentence_spans, sentences, split_p
 from ppe_eval.text.wording import is_request, rule_odds
 
 THRESHOLD = 0.5
+UNJUDGED = "ranked by wording alone"  # why a sentence that scores high is still not called a rule
+_LONGEST_HEADING = 90
 LONGEST_LIST = 1500  # characters of a list that stay with its lead-in
 
 # What a sentence's setting adds to the log-odds of its wording.
@@ -18,7 +24,7 @@ _HEADING = -5.0
 _UNDER_RULES_HEADING = 3.2
 _LIST_UNDER_A_LEAD_IN = 1.5  # the least for the two together
 _QUOTED = -4.0  # under "the README says:" and the like
-_MOST_IF_QUOTED = -0.6  # however like a rule it reads, it is not the user's
+_MOST_IF_RULED_OUT = -0.6  # however like a rule it reads, it is not the user's, or it does not last
 _IN_A_DOCUMENT = -1.5  # a plan or a specification is full of "should" about the thing to build
 _BESIDE_A_RULE = 0.5
 _LEAST_BESIDE_A_RULE = -1.0  # a rule's neighbour is often its subject or its reason
@@ -34,10 +40,22 @@ _LEAD_IN = phrases(
     |leave .{1,60} (?:alone|untouched)|stay (?:out of|away from)""",
     re.IGNORECASE,
 )
+_TABLE_RULE = re.compile(r"\s{0,9}\|[ :]*-[-:| ]*")  # the line under a table's header
 _NO_LEAD_IN = re.compile(r"\b(?:i|it|they|why|dos? and)\b(?! don['’]t want| never want| do not want)", re.IGNORECASE)
 _QUOTING_HEADING = re.compile(
     r"\b(?:output|error|logs?|warning|traceback|console|says|said|wrote|prints?|printed|pasted?|feedback|reads"
     r"|i (?:get|got|see)|contents?|email)\b[^.]{0,30}$",
+    re.IGNORECASE,
+)
+# After these, the words are somebody else's, or a text to be worked on.
+_OPENS_A_QUOTE = phrases(
+    r"""(?:that|which|it|line|comment|docs?|readme|error|message) (?:says?|reads?)|saying|used to (?:say|tell)
+    |once (?:said|told)|^(?:please )?(?:translate|rewrite|rephrase|reword|proofread|summari[sz]e|shorten)""",
+    re.IGNORECASE,
+)
+_LIMITED_TO_NOW = phrases(
+    r"""(?:just|only) for (?:now|today|this \w+)|(?:just )?this (?:once|time)(?= *[,.!]| *$)|for this one(?! \w)
+    |(?:don['’]?t|do not) [^,.;]{1,60} yet(?= *[,.!]| *$)""",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
@@ -84,7 +102,7 @@ class _Span:
 
 
 def find_rules(text: str) -> list[Rule]:
-    """The standing rules in a typed message, with changes to a rule and withdrawals of one."""
+    """The spans of a typed message that read as if they state, change or withdraw a rule."""
     return [rule for rule in rank_sentences(text) if rule.confidence >= THRESHOLD]
 
 
@@ -116,19 +134,38 @@ def _scored_sentences(text: str) -> Iterator[_Span]:
     usual = _IN_A_DOCUMENT if text.count("\n## ") >= 3 else 0.0
     offset = 0
     for pasted, part in split_pasted(text):
-        previous_end, setting, follows_heading, is_led_in = 0, usual, False, False
-        for start, end in () if pasted else sentence_spans(part):
-            sentence, lead = part[start:end], part[previous_end:start]
-            is_heading = len(sentence) < 90 and ("#" in lead or sentence.rstrip("*").endswith(":"))
-            if is_heading:
-                setting, is_led_in = _setting_under(sentence, usual), _is_lead_in(sentence)
-            elif lead.isspace() and lead.count("\n") > 1 and not follows_heading:
-                setting, is_led_in = usual, False
-            odds = rule_odds(sentence) + (_HEADING if is_heading else setting)
-            odds = min(odds, _MOST_IF_QUOTED) if setting == _QUOTED else odds
-            yield _Span(offset + start, offset + end, odds, continues=is_led_in and not is_heading)
-            previous_end, follows_heading = end, is_heading
+        if not pasted:
+            yield from _scored_prose(part, offset, usual)
         offset += len(part)
+
+
+def _scored_prose(part: str, offset: int, usual: float) -> Iterator[_Span]:
+    previous_end, setting = 0, usual
+    follows_heading = is_led_in = in_quote = False
+    for start, end in sentence_spans(part):
+        sentence, lead = part[start:end], part[previous_end:start]
+        is_marked = "#" in lead or sentence.rstrip("*").endswith(":") or bool(_TABLE_RULE.match(part, end))
+        is_heading = is_marked and len(sentence) < _LONGEST_HEADING
+        if _TABLE_RULE.fullmatch(sentence):
+            continue
+        if is_heading:
+            setting, is_led_in = _setting_under(sentence, usual), _is_lead_in(sentence)
+        elif lead.isspace() and lead.count("\n") > 1 and not follows_heading:
+            setting, is_led_in = usual, False
+        odds = _own_odds(sentence) + (_HEADING if is_heading else setting)
+        opens_quote = ":" in sentence and bool(_OPENS_A_QUOTE.search(sentence.partition(":")[0]))
+        in_quote = opens_quote or (in_quote and "\n" not in lead)
+        if setting == _QUOTED or (in_quote and not opens_quote):
+            odds = min(odds, _MOST_IF_RULED_OUT)
+        yield _Span(offset + start, offset + end, odds, continues=is_led_in and not is_heading)
+        previous_end, follows_heading = end, is_heading
+
+
+def _own_odds(sentence: str) -> float:
+    """The odds of the person's own words in a sentence, without what they quote."""
+    quote = _OPENS_A_QUOTE.search(sentence)
+    odds = rule_odds(sentence[: quote.end()] if quote else sentence)
+    return min(odds, _MOST_IF_RULED_OUT) if _LIMITED_TO_NOW.search(sentence) else odds
 
 
 def _setting_under(heading: str, usual: float) -> float:

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from ppe_eval.text import languages
 from ppe_eval.text.cues import cues
+from ppe_eval.text.prose import TAG
 
 WEIGHTS = Path(__file__).with_name("rule_weights.json")
 # The weights are fitted to English. Other languages have these odds, with one of their cues and without.
 _CUED_ODDS = 1.2
 _UNREAD_ODDS = -0.8
 _ONE_WORD_ODDS = -2.5  # such as a path in a list
+_LENGTH_CLASSES = 6  # each twice as long as the last
 _REQUEST_CUES = ("against asks", "against task", "against plans")
 _LITERAL = re.compile(r"""`[^`]*`|(?<!^)"[^"]{1,200}"|“[^”]{1,200}”|https?://\S+""")
 _FILLER = (
@@ -28,7 +30,6 @@ _CLAUSE_BREAK = re.compile(
 )
 _THEREFORE = re.compile(r",? (?:so(?! that| far| much| many)|which means|meaning) ")
 _WORD = re.compile(r"¦|\w[\w'./-]*")
-_ENDINGS = re.compile(r"(?<=\w\w)(?:ing|ed|ly|(?<![su'])s)$")
 _GRAMMAR = frozenset(
     """¦ a an the this that these those it its it's i i'm i'd i'll i've we we're we've you your you're our my me us they
     them there is are was were be been has have had do does did don't doesn't didn't not no never always only all any
@@ -72,26 +73,15 @@ def _weights() -> dict[str, float]:
 
 def marked_clauses(sentence: str) -> str:
     """The sentence in the form that cues are written for."""
-    plain = _LITERAL.sub("x", " ".join(sentence.lower().replace("’", "'").replace("**", "").split()))
+    bare = TAG.sub(" ", sentence).strip("| ").replace(" | ", ": ").replace("**", "")
+    plain = _LITERAL.sub("x", " ".join(bare.lower().replace("’", "'").split()))
     return _CLAUSE_BREAK.sub(" ¦ ", _THEREFORE.sub(" therefore: ", plain.rstrip(".!? "))).strip()
 
 
 def features(clauses: str, is_question: bool) -> list[str]:
-    """Cues, words, and runs of grammar with the other words reduced to their endings, as in `¦ -s are`."""
     words = _WORD.findall(clauses)
-    shapes = ["^", *map(_shape, words), "$"]
-    found = ["bias", f"length {min(len(words).bit_length(), 6)}", *["question"] * is_question]
+    found = ["bias", f"length {min(len(words).bit_length(), _LENGTH_CLASSES)}", *["question"] * is_question]
     found += [name for name, pattern in cues().items() if pattern.search(clauses)]
     found += [f"word {word}" for word in words]
     found += [f"words {first} {second}" for first, second in pairwise(words)]
-    found += [f"shape {' '.join(shapes[n : n + size])}" for size in (2, 3, 4) for n in range(len(shapes) - size + 1)]
     return list(dict.fromkeys(found))
-
-
-def _shape(word: str) -> str:
-    if word in _GRAMMAR:
-        return word
-    if word[0].isdigit():
-        return "0"
-    ending = _ENDINGS.search(word)
-    return f"-{ending[0]}" if ending else "-"

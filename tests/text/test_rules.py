@@ -1,13 +1,17 @@
-import json
-from pathlib import Path
 from random import Random
 
 import pytest
 
+from ppe_eval.context.mechanisms.pin import LIKELY_PROPOSAL
 from ppe_eval.text.names import find_names
 from ppe_eval.text.prose import split_pasted
-from ppe_eval.text.rules import approved_proposal, find_rules, proposal_confidence, rank_sentences
-from ppe_eval.text.wording import WEIGHTS, features, marked_clauses
+from ppe_eval.text.rules import (
+    approved_proposal,
+    find_rules,
+    instruction_likelihood,
+    proposal_confidence,
+    rank_sentences,
+)
 
 RULE = "Don't edit anything under vendor/."
 
@@ -90,11 +94,38 @@ def test_a_list_of_things_that_are_missing_is_no_rule():
     assert found("I don't see these:\n- the header\n- the footer") == []
 
 
-def test_the_weights_hold_no_word_but_those_of_the_written_examples():
-    data = Path(__file__).parents[2] / "benchmarks" / "rule_data"
-    examples = [line for path in data.glob("*.txt") for line in path.read_text(encoding="utf-8").splitlines()]
-    known = {name for text in examples for name in features(marked_clauses(text), text.endswith("?"))}
-    assert json.loads(WEIGHTS.read_bytes()).keys() <= known
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Only for today, never mind the linter and don't run it.",
+        "Don't open the pull request yet.",
+        "Grandad used to say never sign anything on a Monday.",
+        "Add a banner that reads: Do not close this tab. Always wait for the upload.",
+        "Proofread this: Never share your password. Always lock the screen.",
+    ],
+)
+def test_words_limited_to_now_or_quoted_do_not_last(text):
+    assert found(text) == []
+    assert found(f"{text}\n{RULE}") == [RULE]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "<critical>\nNever push to the trunk.\n</critical>",
+        "<rules>Never push to the trunk.</rules>",
+        "<b>Never</b> push to the trunk.",
+        "| Place | Rule |\n|---|---|\n| trunk | Never push here. |",
+    ],
+)
+def test_a_ban_in_tags_or_a_table_is_seen(marked):
+    (rule,) = found(f"Some notes.\n\n{marked}\n\nNow fix the login.")
+    assert "Never" in rule and "trunk" in rule and "\n" not in rule
+
+
+def test_a_message_is_as_likely_as_its_likeliest_sentence():
+    assert instruction_likelihood(f"The build is red.\n{RULE}") == instruction_likelihood(RULE) > 0.9
+    assert instruction_likelihood("") == 0 < instruction_likelihood("The build is red.") < 0.5
 
 
 def test_spans_are_exact_and_in_order_whatever_the_text():
@@ -136,7 +167,7 @@ def test_only_an_approval_accepts_a_proposal(reply, accepts):
 
 def test_a_lasting_proposal_outranks_a_single_step():
     assert proposal_confidence("I could sign every commit from here on.") > 0.9
-    assert proposal_confidence("Want me to open the PR?") < 0.1
+    assert proposal_confidence("Want me to open the PR?") < LIKELY_PROPOSAL
     assert approved_proposal("yes", "The tests pass.") is None
 
 
