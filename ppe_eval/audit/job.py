@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from ppe_eval import importers
 from ppe_eval.audit import reading
+from ppe_eval.audit.advice import advise
 from ppe_eval.audit.findings import all_checks
 from ppe_eval.audit.reading import LogTask, ReadSession
-from ppe_eval.audit.results import LOGS_TRACED, AuditResults, Finding, Skipped
+from ppe_eval.audit.results import LOGS_TRACED, Action, AuditResults, Finding, Session, Skipped
 from ppe_eval.audit.session import Audited
 from ppe_eval.audit.spend import Spend, shares
 from ppe_eval.base.errors import InputError
@@ -21,6 +22,7 @@ from ppe_eval.jobs import Display
 from ppe_eval.jobs.workers import open_workers
 
 Result = TypeVar("Result")
+Judge = Callable[[list[Session]], None]  # says which typed sentences are rules
 MOST_EVIDENCE = 20  # lines for one finding
 LONGEST_EVIDENCE = 700
 TRIFLING_USD, TRIFLING_SHARE = 0.10, 0.01  # a finding under both is not worth reading
@@ -37,7 +39,9 @@ class Choice:
     query: str | None = None
 
 
-def audit(paths: Sequence[Path], choice: Choice, display: Display, jobs: int | None = None) -> AuditResults:
+def audit(
+    paths: Sequence[Path], choice: Choice, display: Display, jobs: int | None = None, judge: Judge | None = None
+) -> AuditResults:
     logs = _logs_to_read(paths, choice)
     if jobs is None and sum(importers.size_of(log.path) for log in logs) < BYTES_WORTH_A_POOL:
         jobs = 1
@@ -60,6 +64,8 @@ def audit(paths: Sequence[Path], choice: Choice, display: Display, jobs: int | N
             entry.audited = audited
         for entry, simulated in each(reading.simulate, [] if choice.query else _costliest(entries), "Simulating"):
             entry.audited.session.what_if = simulated
+    if judge:
+        judge([entry.audited.session for entry in entries])
     return _results([entry.audited for entry in entries], prints, skipped, choice.query)
 
 
@@ -115,6 +121,8 @@ def _results(
     for one in audited:
         spend.add(one.spend)
     is_priced = any(one.session.cost_usd for one in audited)
+    findings = _findings(audited)
+    actions = [action.model_dump() for action in advise([one.facts for one in audited], findings)]
     for skip, detail in zip(skipped, redact_all([skip.detail for skip in skipped]), strict=True):
         skip.detail = detail
     return AuditResults(
@@ -122,7 +130,8 @@ def _results(
         totals={"sessions": len(audited), **importers.describe_counts(importers.totals(prints))},
         cost_usd=sum(one.session.cost_usd or 0.0 for one in audited) if is_priced else None,
         cost_per_doubling=spend.cost_per_doubling(),
-        findings=_findings(audited),
+        actions=[] if query else [Action(**row) for row in redact_data(actions)],
+        findings=findings,
         by_layer=shares(spend.layers, is_priced),
         by_tool=shares(spend.tools, is_priced),
         by_size=[spend.bands[start] for start in sorted(spend.bands)],
@@ -144,5 +153,5 @@ def _findings(audited: list[Audited]) -> list[Finding]:
 
 
 def _rank(finding: Finding) -> tuple[int, float, float, int]:
-    place = {"lost rule": 0, "lost to-do": 1, "possible rule": 3}.get(finding.kind, 2)
+    place = {"lost rule": 0, "repeated correction": 1, "possible rule": 2, "lost to-do": 3}.get(finding.kind, 4)
     return place, -(finding.confidence or 0), -(finding.usd or 0), -(finding.tokens or 0)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ppe_eval import importers
 from ppe_eval.audit.results import Skipped, WhatIf
-from ppe_eval.audit.rules import redacted
 from ppe_eval.audit.session import Audited, audit_session
+from ppe_eval.audit.typed import redacted
 from ppe_eval.audit.what_if import what_if
 from ppe_eval.base.errors import InputError
 from ppe_eval.trace.session import Trace
@@ -51,7 +51,7 @@ def audit_forks(entries: list[ReadSession]) -> list[Audited]:
     return [_audit(trace, entry.log, entry.inherited) for entry, trace in _read_again(entries)]
 
 
-def simulate(entries: list[ReadSession]) -> list[WhatIf]:
+def simulate(entries: list[ReadSession]) -> list[WhatIf | None]:
     return [what_if(redacted(trace)) for _, trace in _read_again(entries)]
 
 

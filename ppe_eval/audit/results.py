@@ -2,28 +2,32 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from ppe_eval.audit.sharing import shareable
 
 LOGS_TRACED = 100  # of more, an even sample shows what actions used of their windows
+NO_RULE, NO_ANSWER = "the model saw no rule in it", "the model gave no answer"
 
-Fate = Literal["verbatim", "reworded", "not found", "unknown"]
-Doubt = Literal["", "copied from the assistant", "among pasted text", "a one-off request", "weakly worded"]
+Fate = Literal["verbatim", "reworded", "in an instruction file", "not found", "unknown"]
 Basis = Literal["measured", "estimated"]  # read from the log, or worked out with our own token counts
 
 
 class Carried(BaseModel):
-    """A rule or an open to-do item, and what one compaction made of it."""
+    """A typed sentence or an open to-do item, and what one compaction made of it."""
 
     text: str = ""
     turn: int
     fate: Fate
     match: str = ""  # the sentence that rewords it
-    doubt: Doubt = ""  # why it may be no rule at all
-    confidence: float | None = None  # that it is a lasting instruction
+    doubt: str = ""  # why a sentence is not called a rule; empty if it is one
+    confidence: float | None = None  # how much it reads like a lasting instruction
     said_again: int | None = None  # the turn in which it was typed again, after it was lost
-    instruction_file: str = ""  # one that it may live in
+    instruction_file: str = ""  # the one that holds it or, if it was not found, one that was edited in its turn
+
+    @property
+    def has_survived(self) -> bool:
+        return self.fate not in ("not found", "unknown")
 
 
 class Steps(BaseModel):
@@ -43,7 +47,9 @@ class CompactionAudit(BaseModel):
     tokens_before: int | None
     tokens_after: int | None
     summary_readable: bool
-    rules: list[Carried]
+    had_hook: bool = False  # `ppe-eval rules` put the user's words back
+    typed: list[Carried] = Field(validation_alias=AliasChoices("typed", "rules"))  # format 1 had only `rules`
+    unchecked: int = 0  # typed sentences beyond the most that are checked
     todos: list[Carried]
     reread_files: list[str]
     reread_tokens: int
@@ -56,13 +62,37 @@ class Finding(BaseModel):
     kind: str
     title: str = ""
     source: str
+    session: str = ""  # its id
     sentence: str  # never quotes the log
     evidence: list[str] = []  # may quote it
     basis: Basis
     tokens: int | None = None  # summed over the calls that sent them
     usd: float | None = None
-    confidence: float | None = None  # for a lost rule: that it is a standing rule at all
+    confidence: float | None = None  # how much its text reads like a lasting instruction
     fix: str
+
+
+class Action(BaseModel):
+    """Something worth doing. Only `change` and `evidence` may quote a log."""
+
+    kind: str
+    title: str
+    saving_usd: float | None = None  # simulated, after the actions before it
+    why: str
+    where: str
+    change: str = ""  # the exact setting, line or command
+    loses: str
+    evidence: list[str] = []
+    instead: "Action | None" = None  # another way to much the same saving
+
+
+class Series(BaseModel):
+    """A session step by step. In a long one, each point is the largest of a few steps."""
+
+    step: list[int]
+    tokens: list[int]
+    usd: list[float | None]
+    cache_breaks: list[int]  # steps
 
 
 class Replay(BaseModel):
@@ -70,14 +100,14 @@ class Replay(BaseModel):
 
     usd: float | None
     mean_tokens: int
-    rules: tuple[int, int] | None
+    rules: tuple[int, int] | None = None  # only in format 1
     quotes: tuple[int, int] | None
     names: tuple[int, int] | None
 
 
 class WhatIf(BaseModel):
     basis: Literal["simulated"] = "simulated"
-    budget: int  # for history, on top of the session's own system prompt and tools
+    budget: int  # of the whole request; in format 1, of its history
     as_logged: Replay
     ppe: Replay
 
@@ -121,7 +151,8 @@ class Session(BaseModel):
     output_is_partial: bool  # some harness versions log a reply's usage before it has finished
     first_call_tokens: int | None
     peak_tokens: int | None
-    rules: int
+    rules: int | None = None  # how many a model saw among the sentences that met a compaction
+    series: Series | None = None
     compactions: list[CompactionAudit]
     search: Search | None = None
     what_if: WhatIf | None = None
@@ -155,14 +186,15 @@ class Skipped(BaseModel):
 
 class AuditResults(BaseModel):
     kind: Literal["audit"] = "audit"
-    format_version: int = 1
+    format_version: int = 2
     run_id: str = ""
     has_text: bool = True
     query: str | None = None
     totals: dict[str, int | dict[str, int]]
     cost_usd: float | None
     cost_per_doubling: float | None  # how many times dearer a call is at twice the size
-    findings: list[Finding]  # lost rules and to-do items, the rest by cost, then possible rules
+    actions: list[Action] = []
+    findings: list[Finding]  # what was lost, then the rest by cost
     by_layer: list[Share]
     by_tool: list[Share]
     by_size: list[Band]

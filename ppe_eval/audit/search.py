@@ -17,13 +17,19 @@ def search(line: Timeline, query: str) -> Search | None:
     pattern = re.compile(r"\s+".join(map(re.escape, query.split())), re.IGNORECASE)
     reworded = {n: survival(query, event.text)[1] for n, event in enumerate(line.events) if event.is_human}
     hits = [n for n, event in enumerate(line.events) if reworded.get(n) or pattern.search(event.plain_text)]
-    if not hits:
+    compactions = list(enumerate(line.compactions.values(), 1))
+    summaries = [(one.index, match) for _, one in compactions if (match := pattern.search(one.summary or ""))]
+    if not (hits or summaries):
         return None
     shown = sorted(sorted(hits, key=lambda n: not line.events[n].is_human)[:MENTIONS_SHOWN])
-    later = {n: one for n, one in enumerate(line.compactions.values(), 1) if one.index > hits[0]}
+    mentions = [_mention(line, n, pattern, reworded.get(n, "")) for n in shown]
+    for index, match in summaries[: MENTIONS_SHOWN - len(shown)]:
+        mentions.append(Mention(turn=line.turn(index - 1), step=line.step(index), by="summary", excerpt=_around(match)))
+    first = min([*hits[:1], *(index - 1 for index, _ in summaries)])
+    later = {n: one for n, one in compactions if one.index > first}
     return Search(
-        total=len(hits),
-        mentions=[_mention(line, n, pattern, reworded.get(n, "")) for n in shown],
+        total=len(hits) + len(summaries),
+        mentions=sorted(mentions, key=lambda mention: mention.step),
         fates={n: _fate(Handover(line, one), query, pattern, line.turn(one.index - 1)) for n, one in later.items()},
     )
 

@@ -10,15 +10,17 @@ from ppe_eval.results.run import alias
 
 # Numbers, and words that the audit itself writes.
 _KEPT = {
-    "AuditResults": """kind format_version totals cost_usd cost_per_doubling findings by_layer by_tool by_size sessions
-        skipped""",
+    "AuditResults": """kind format_version totals cost_usd cost_per_doubling actions findings by_layer by_tool
+        by_size sessions skipped""",
     "Finding": "kind title sentence basis tokens usd confidence fix",
     "Session": """is_subagent human_turns model_calls tool_calls recorded_compactions usage started cost_usd
         calls_without_usage side_calls subagent_usage
-        unpriced_calls output_is_partial first_call_tokens peak_tokens rules compactions search what_if""",
-    "CompactionAudit": """number turn step tokens_before tokens_after summary_readable rules todos reread_tokens
-        reread_usd before after""",
+        unpriced_calls output_is_partial first_call_tokens peak_tokens rules compactions search what_if series""",
+    "CompactionAudit": """number turn step tokens_before tokens_after summary_readable had_hook typed unchecked todos
+        reread_tokens reread_usd before after""",
     "Carried": "turn fate doubt confidence said_again",
+    "Action": "kind title saving_usd why where loses instead",
+    "Series": "step tokens usd cache_breaks",
     "Steps": "steps tool_calls errors repeats",
     "WhatIf": "basis budget as_logged ppe",
     "Replay": "usd mean_tokens rules quotes names",
@@ -34,15 +36,20 @@ _HARNESS_TOOLS = frozenset(
     shell shell_command skill spawn_agent task taskoutput todowrite toolsearch update_plan view_image wait wait_agent
     webfetch websearch write write_stdin""".split()
 )
+_OWN_CHANGES = ("wrap", "threshold", "polling", "cache lifetime", "hook")  # the others name things from the log
 _NUMBERED_TOOL = re.compile(r"tool \d+")
 
 
-def shareable(results: BaseModel) -> dict[str, Any]:
+def shareable(results: Any) -> dict[str, Any]:
     """An audit's results as data, with nothing that a log could have put there but numbers."""
     data: dict[str, Any] = _kept(results)
     for number, share in enumerate(data["by_tool"], 1):
         if share["name"].lower() not in _HARNESS_TOOLS and not _NUMBERED_TOOL.fullmatch(share["name"]):
             share["name"] = f"tool {number}"
+    for action, bare in zip(results.actions, data["actions"], strict=True):
+        for full, kept in ((action, bare), (action.instead, bare["instead"])):
+            if full and full.kind in _OWN_CHANGES:
+                kept["change"] = full.change
     return data | {"has_text": False}
 
 
@@ -71,9 +78,10 @@ def _format(name: str) -> str:
 # Fields that are kept in a form that gives nothing away.
 _DISGUISED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "AuditResults": {"query": lambda query: query and "…", "run_id": str},
-    "Finding": {"source": alias},
+    "Finding": {"source": alias, "session": alias},
     "Session": {
         "source": alias,
+        "id": alias,
         "format": _format,
         "skipped": lambda counts: {"records": sum(counts.values())} if counts else {},
     },

@@ -8,6 +8,7 @@ from statistics import linear_regression
 
 from ppe_eval.audit.results import Band, Share
 from ppe_eval.audit.timeline import Load, Timeline, carried_tokens, has_usage
+from ppe_eval.replay.probes import Probe
 from ppe_eval.replay.suites.next_action import NextActionSuite
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.tokens import count_tokens
@@ -49,8 +50,8 @@ def shares(loads: dict[str, Load], is_priced: bool) -> list[Share]:
     ]
 
 
-def spend_of(line: Timeline, traces_use: bool) -> Spend:
-    spend = Spend(bands=_bands(line, _sources(line) if traces_use else {}))
+def spend_of(line: Timeline, needs: list[Probe]) -> Spend:
+    spend = Spend(bands=_bands(line, needs))
     for position, event in enumerate(line.events):
         if event.role == "assistant":
             _add_reply(spend, line, position)
@@ -64,7 +65,7 @@ def spend_of(line: Timeline, traces_use: bool) -> Spend:
     for call in line.own_calls:
         unlogged = call.prompt - call.fixed - call.history
         output = call.event.usage.output if call.event.usage else 0
-        spend.layers["system prompt and tools"] += Load(call.fixed, call.fixed * call.usd_per_token)
+        spend.layers["system prompt and tools"] += Load(call.fixed, call.usd_of_start(call.fixed))
         spend.layers["thinking and other unlogged input"] += Load(unlogged, unlogged * call.usd_per_token)
         spend.layers["model output"] += Load(output, (call.usd or 0.0) - (call.input_usd or 0.0))
     return spend
@@ -88,17 +89,16 @@ def _layer(event: Event) -> str:
     return "typed by the user" if event.is_human else "added by the harness"
 
 
-def _sources(line: Timeline) -> dict[int, set[int]]:
-    """For each reply, the messages in its window that it took a quote or a name from."""
+def needs_of(line: Timeline) -> list[Probe]:
+    """The quotes and names that each reply took from a message in its window."""
+    probes = (probe for script in NEXT_ACTION.plant(line.trace, Random(0)) for probe in script.probes)
+    return [probe for probe in probes if probe.source is not None and probe.source in line.window(probe.position)]
+
+
+def _bands(line: Timeline, needs: list[Probe]) -> dict[int, Band]:
     sources = defaultdict(set)
-    for script in NEXT_ACTION.plant(line.trace, Random(0)):
-        for probe in script.probes:
-            if probe.source is not None and probe.source in line.window(probe.position):
-                sources[probe.position].add(probe.source)
-    return sources
-
-
-def _bands(line: Timeline, sources: dict[int, set[int]]) -> dict[int, Band]:
+    for probe in needs:
+        sources[probe.position].add(probe.source or 0)
     bands: dict[int, Band] = {}
     for call in (call for call in line.own_calls if has_usage(call.event)):
         start = SMALLEST_BAND << (call.prompt // SMALLEST_BAND).bit_length() - 1 if call.prompt >= SMALLEST_BAND else 0

@@ -2,13 +2,20 @@
 
 import re
 import time
+from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from ppe_eval.cli.model_options import model_options
 from ppe_eval.cli.options import json_option, print_json
+
+if TYPE_CHECKING:
+    from ppe_eval.models import Limits
 
 _SECONDS = {"h": 3600, "d": 86_400, "w": 604_800}
 
@@ -35,6 +42,7 @@ def _moment(context: click.Context, option: click.Parameter, value: str | None) 
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write results.json and reports here.")
 @click.option("--no-text", is_flag=True, help="Leave log text and paths out of all output, for sharing.")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]")
+@model_options
 @json_option
 def command(
     paths: tuple[Path, ...],
@@ -45,19 +53,24 @@ def command(
     out: Path | None,
     no_text: bool,
     jobs: int | None,
+    model: str | None,
+    base_url: str | None,
+    limits: "Limits",
     as_json: bool,
 ) -> None:
-    """Show what compaction dropped in real sessions, and where the tokens went.
+    """Say what to change in real sessions: where the tokens went, and what compaction dropped.
 
-    With no PATH, it reads this project's Claude Code and Codex logs. It needs no key and no network, and writes
-    nothing without --out.
+    With no PATH, it reads this project's logs. It writes nothing without --out, and calls no model without --model,
+    which judges which of your sentences are rules.
     """
     from rich.console import Console
 
     from ppe_eval.audit.job import Choice, audit
+    from ppe_eval.audit.judge import judge
     from ppe_eval.base.files import make_folder
     from ppe_eval.importers import find_logs, usual_logs
     from ppe_eval.jobs.folder import require_free_or_same
+    from ppe_eval.models import Account, connect
     from ppe_eval.report.audit import print_audit, write_audit
     from ppe_eval.report.progress import StderrDisplay
     from ppe_eval.results.json_file import write_results
@@ -73,7 +86,11 @@ def command(
     if out:
         require_free_or_same(make_folder(out), run_id)
     display = StderrDisplay()
-    results = audit(logs, Choice(last, since, query), display, jobs)
+    with ExitStack() as stack:
+        client = connect(model, base_url, stack.enter_context(Account(limits))) if model else None
+        results = audit(
+            logs, Choice(last, since, query), display, jobs, partial(judge, client=client) if client else None
+        )
     results.run_id = run_id
     if no_text:
         results = results.without_text()

@@ -10,31 +10,47 @@ from ppe_eval.cli.options import json_option, print_json
 
 @click.command("rules")
 @click.argument("log", required=False, type=click.Path(path_type=Path))
-@click.option("--all", "everything", is_flag=True, help="Include the sentences that are probably not rules.")
+@click.option("--last", is_flag=True, help="Read this project's newest session.")
+@click.option("--all", "everything", is_flag=True, help="Print every message, even if a hook would have no room.")
 @json_option
-def command(log: Path | None, everything: bool, as_json: bool) -> None:
-    """Print a session's standing rules, word for word.
+def command(log: Path | None, last: bool, everything: bool, as_json: bool) -> None:
+    """Print what you typed in a session, to put it back after a compaction.
 
-    Without LOG it acts as a Claude Code hook, and takes the log's path from the JSON on standard input.
+    Without LOG or --last it acts as a hook of Claude Code or Codex, and takes the log's path from the JSON on
+    standard input.
     """
-    from dataclasses import asdict
+    from dataclasses import asdict, replace
 
-    from ppe_eval.audit.reminder import HOOK_CHARACTERS, note, standing_rules, transcript_of
-    from ppe_eval.importers import ReadReport
+    from ppe_eval.audit import reminder
+    from ppe_eval.importers import ReadReport, usual_logs
     from ppe_eval.report.escape import printable
-    from ppe_eval.report.imports import warn
+    from ppe_eval.text.rules import UNJUDGED, find_rules
 
-    if log is None and sys.stdin.isatty():
-        raise click.UsageError("Missing argument 'LOG'.")
-    source = log or transcript_of(sys.stdin.buffer.read())
-    found = standing_rules(source, report := ReadReport())
-    warn(report)
-    rules = [rule for rule in found if everything or not rule.doubt]
-    if as_json:
-        print_json({"source": str(source), "rules": [asdict(rule) for rule in rules], **report.document()})
-    elif rules:
-        click.echo(printable(note(rules, None if log else HOOK_CHARACTERS)))
+    is_hook, report = not (log or last), ReadReport()
+    if log and last:
+        raise click.UsageError("--last finds the log itself, so it takes no LOG.")
+    if is_hook and sys.stdin.isatty():
+        raise click.UsageError("Give a LOG, or --last.")
+    if last:
+        trace = reminder.newest_session(usual_logs(every_project=False), report)
     else:
-        click.echo("No standing rules were found in this session.", err=True)
-    if doubted := len(found) - len(rules):
-        click.echo(f"--all adds {doubted:,} more, probably pasted text or one-off requests.", err=True)
+        trace = reminder.only_session(log or reminder.transcript_of(sys.stdin.buffer.read()))
+        report.note(trace)
+    if report.lines():
+        from ppe_eval.report.imports import warn
+
+        warn(report)
+    messages = [replace(one, text=printable(one.text)) for one in reminder.typed_messages(trace)]
+    encoding = "utf-8" if trace.format == "codex" else "utf-16-le"  # as each harness measures a hook's output
+    shown = messages if everything and not is_hook else reminder.that_fit(messages, reminder.HOOK_ROOM, encoding)
+    if as_json:
+        likely = [
+            {"text": rule.text, "turn": message.turn, "confidence": rule.confidence, "doubt": UNJUDGED}
+            for message in messages
+            for rule in find_rules(message.text)
+        ]
+        print_json({"source": trace.source, "messages": list(map(asdict, shown)), "rules": likely, **report.document()})
+    elif messages:
+        click.echo(printable(reminder.note(shown, len(messages))))
+    else:
+        click.echo("Nothing was typed in this session.", err=True)

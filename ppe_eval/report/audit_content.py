@@ -1,18 +1,17 @@
 """An audit as sections of plain text, which the terminal, Markdown and HTML all show."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from ppe_eval.audit.results import AuditResults, Carried, Finding, Session
+from ppe_eval.audit.results import NO_ANSWER, Action, AuditResults, Carried, Finding, Session
 from ppe_eval.base.numbers import plural, usd
 
-INSTRUCTION_FILE = (
-    "Logs omit the project's instruction file: a rule that is also in CLAUDE.md or AGENTS.md was not lost. "
-    "Rules are found by their wording, so some may be one-off requests; `--find TEXT` follows any other."
-)
+SMALL_USD, SMALL_SHARE = 1.0, 0.05  # a finding under both is small change
+SMALL_KIND = 0.01  # and so is a kind of finding under this share of the cost
+RULES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Section:
     align: str = ""
     notes: list[str] = field(default_factory=list)
     fixes: list[str] = field(default_factory=list)
+    lead: str = ""
     brief: int = 3  # the points or rows that a terminal shows
 
 
@@ -61,19 +61,46 @@ def headline(results: AuditResults) -> str:
     if results.query:
         found = sum(session.search is not None for session in results.sessions)
         return f"“{results.query}” is in {found:,} of {plural(len(results.sessions), 'session')}."
+    if not results.actions:
+        return f"No change is seen to be worth making. {losses(results)}"
+    things = f"{plural(len(results.actions), 'thing')} worth doing"
+    saving = sum(action.saving_usd or 0 for action in results.actions)
+    return f"{things}, which would have saved about {usd(saving)} (simulated)." if saving else f"{things}."
+
+
+def action_title(action: Action) -> str:
+    return action.title + (f": saves about {usd(action.saving_usd)}" if action.saving_usd else "")
+
+
+def losses(results: AuditResults) -> str:
+    """What was checked against the compactions, and what could not be."""
     compactions = [compaction for session in results.sessions for compaction in session.compactions]
     if not compactions:
-        return "No compaction is recorded in these logs, so none dropped a rule."
+        return "No compaction is recorded."
     across = plural(len(compactions), "compaction")
-    fates = Counter(rule.fate for compaction in compactions for rule in compaction.rules if not rule.doubt)
-    hidden = " Some fates are unknown, as the log hides the summary." if fates["unknown"] else ""
-    if lost := sum(finding.kind == "lost rule" for finding in results.findings):
-        return f"{plural(lost, 'rule')} went missing in {across}.{hidden}"
     if not any(compaction.turn for compaction in compactions):
         return f"What {across} dropped is unknown, as no earlier turn is logged."
-    if not fates:
-        return f"No standing rule was found to check against {across}."
-    return f"No rule is seen to be lost in {across}.{hidden}"
+    typed = [one for compaction in compactions for one in compaction.typed]
+    fates = Counter(one.fate for one in typed)
+    counts = {
+        "survived": sum(one.has_survived for one in typed),
+        "not found": fates["not found"],
+        "unknown": fates["unknown"],
+    }
+    outcome = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none to check"
+    hidden = sum(not compaction.summary_readable for compaction in compactions)
+    unchecked = sum(compaction.unchecked for compaction in compactions)
+    rules = [one for one in typed if not one.doubt]
+    sentences = {
+        f"Typed sentences in {across}: {outcome}.": True,
+        f"{plural(sum(one.fate == 'not found' for one in rules), 'rule')} went missing.": rules,
+        f"The log hides the summary of {plural(hidden, 'compaction')}.": hidden,
+        f"{plural(unchecked, 'more sentence')} went unchecked.": unchecked,
+        f"The model gave no answer on {sum(one.doubt == NO_ANSWER for one in typed):,}.": any(
+            one.doubt == NO_ANSWER for one in typed
+        ),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
 def overview(results: AuditResults) -> str:
@@ -106,29 +133,43 @@ def cost_of(session: Session) -> str:
 
 
 def finding_sections(results: AuditResults, names: Names) -> Iterator[Section]:
-    """Lost rules and to-do items, the other kinds by their total cost, then possible rules."""
-    kinds: dict[str, list[Finding]] = {}
+    """What was lost, then each other kind by its total cost, then the small change."""
+    cost, kinds = results.cost_usd or 0, defaultdict(list)
     for finding in results.findings:
-        kinds.setdefault(finding.kind, []).append(finding)
+        kinds[finding.kind].append(finding)
     totals = {kind: sum(finding.usd or 0 for finding in findings) for kind, findings in kinds.items()}
-    for kind in sorted(kinds, key=lambda kind: (not kind.startswith("lost"), kind == "possible rule", -totals[kind])):
+    least, small = min(SMALL_USD, SMALL_SHARE * cost), []
+    for kind in sorted(kinds, key=lambda kind: (kinds[kind][0].usd is not None, -totals[kind])):
         findings = kinds[kind]
+        shown = [finding for finding in findings if finding.usd is None or finding.usd >= least]
+        if not shown or 0 < totals[kind] < SMALL_KIND * cost:
+            small += findings
+            continue
         yield Section(
-            (findings[0].title or kind.capitalize()) + (f": {usd(totals[kind])}" if totals[kind] else ""),
+            title_of(findings[0]) + (f": {usd(totals[kind])}" if totals[kind] else ""),
             findings[0].basis,
-            [Point(_finding_line(finding, names), finding.evidence) for finding in findings],
-            notes=[INSTRUCTION_FILE] * (kind == "lost rule"),
-            fixes=list(dict.fromkeys(finding.fix for finding in findings)),
-            brief=12 if kind == "lost rule" else 3,
+            [finding_point(finding, names[finding.source]) for finding in findings],
+            fixes=list(dict.fromkeys(finding.fix for finding in shown)),
+            brief=min(len(shown), RULES_SHOWN if kind == "lost rule" else Section.brief),
         )
+    if small:
+        lead = f"{plural(len(small), 'finding')}: {'; '.join(dict.fromkeys(title_of(one).lower() for one in small))}."
+        points = [finding_point(finding, names[finding.source]) for finding in small]
+        yield Section(f"Small change: {usd(sum(one.usd or 0 for one in small))}", points=points, lead=lead, brief=0)
 
 
-def _finding_line(finding: Finding, names: Names) -> str:
+def title_of(finding: Finding) -> str:
+    return finding.title or finding.kind.capitalize()
+
+
+def finding_point(finding: Finding, label: str) -> Point:
     price = f"{usd(finding.usd)}, " if finding.usd is not None else ""
-    return f"{price}{names[finding.source]}: {finding.sentence}"
+    return Point(f"{price}{label}: {finding.sentence}", finding.evidence)
 
 
 def fate_line(carried: Carried) -> str:
+    if carried.fate == "in an instruction file" and carried.instruction_file:
+        return f"in {carried.instruction_file}"
     return f"{carried.fate} as “{carried.match}”" if carried.match else carried.fate
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from ppe_eval.audit.results import LOGS_TRACED, AuditResults, Band, Carried, CompactionAudit, Share, WhatIf
+from ppe_eval.audit.results import LOGS_TRACED, AuditResults, Band, Carried, Session, Share, WhatIf
 from ppe_eval.base.numbers import UNKNOWN, percent, tokens, usd
 from ppe_eval.report import audit_content as content
 from ppe_eval.report.audit_content import Names, Point, Section
@@ -18,8 +18,8 @@ def sections(results: AuditResults) -> list[Section]:
         *content.finding_sections(results, names),
         _compactions(results, names),
         *_fates(results, names),
-        _shares("Where it went, by layer", "Layer", results.by_layer, brief=10),
-        _shares("By tool: calls and their output", "Tool", results.by_tool, brief=5),
+        _shares("Where it went, by layer", "Layer", results.by_layer, brief=6),
+        _shares("By tool: calls and their output", "Tool", results.by_tool, brief=3),
         _growth(results),
         _what_if(results, names),
         _sessions(results, names),
@@ -35,7 +35,7 @@ def _compactions(results: AuditResults, names: Names) -> Section:
             str(one.number),
             str(one.turn),
             _change(tokens(one.tokens_before), tokens(one.tokens_after)),
-            _kept([rule for rule in one.rules if not rule.doubt]),
+            _kept(one.typed),
             _kept(one.todos),
             str(len(one.reread_files)),
             f"{one.before.errors} → {one.after.errors}" if one.after.steps else "–",
@@ -44,9 +44,12 @@ def _compactions(results: AuditResults, names: Names) -> Section:
         for session in sorted(results.sessions, key=lambda session: -(session.started or 0))
         for one in session.compactions
     ]
-    header = ["Session", "#", "Turn", "Tokens", "Rules kept", "To-dos kept", "Files re-read", "Errors", "Repeats"]
+    header = ["Session", "#", "Turn", "Tokens", "Typed, kept", "To-dos kept", "Files re-read", "Errors", "Repeats"]
+    lead = content.losses(results) if results.actions else ""  # otherwise it is the headline
     note = "Errors and repeated calls compare up to 20 steps before with as many after."
-    return Section("Compactions", "measured", header=header, rows=rows, align="lrrrrrrrr", notes=[note], brief=8)
+    return Section(
+        "Compactions", "measured", header=header, rows=rows, align="lrrrrrrrr", notes=[note], lead=lead, brief=5
+    )
 
 
 def _kept(carried: list[Carried]) -> str:
@@ -58,22 +61,22 @@ def _kept(carried: list[Carried]) -> str:
 
 def _fates(results: AuditResults, names: Names) -> Iterator[Section]:
     points = [
-        Point(f"{names[session.source]}, compaction {one.number}, in turn {one.turn}", lines)
-        for session in results.sessions
-        for one in session.compactions
-        if (lines := _fate_lines(one))
+        point for session in results.sessions for point in fate_points(session, f"{names[session.source]}, compaction")
     ]
     if results.has_text:
         yield Section("What each compaction kept", "measured", points, brief=3 if len(results.sessions) == 1 else 0)
 
 
-def _fate_lines(compaction: CompactionAudit) -> list[str]:
-    rules = [_fate("Rule", rule) for rule in compaction.rules if not rule.doubt]
-    return rules + [_fate("To-do", item) for item in compaction.todos]
+def fate_points(session: Session, label: str) -> Iterator[Point]:
+    for one in session.compactions:
+        typed = [_fate("Typed in" if sentence.doubt else "Rule of", sentence) for sentence in one.typed]
+        if lines := typed + [_fate("To-do of", item) for item in one.todos]:
+            hidden = "" if one.summary_readable else " The log hides its summary."
+            yield Point(f"{label} {one.number}, in turn {one.turn}, the likeliest instructions first.{hidden}", lines)
 
 
-def _fate(noun: str, carried: Carried) -> str:
-    return f"{noun} of turn {carried.turn}, {carried.fate}: {carried.text}" + (carried.match and f" → {carried.match}")
+def _fate(opening: str, carried: Carried) -> str:
+    return f"{opening} turn {carried.turn}, {content.fate_line(carried)}: {carried.text}"
 
 
 def _shares(title: str, column: str, shares: list[Share], brief: int) -> Section:
@@ -98,7 +101,7 @@ def _growth(results: AuditResults) -> Section:
     )
     header = ["Window", "Calls", "Cost a call", "Used by the next action", "Of the window"]
     rows = list(map(_band, results.by_size))
-    return Section("As the window grew", "measured", header=header, rows=rows, align="lrrrr", notes=notes, brief=10)
+    return Section("As the window grew", "measured", header=header, rows=rows, align="lrrrr", notes=notes, brief=0)
 
 
 def _band(band: Band) -> list[str]:
@@ -117,19 +120,19 @@ def _what_if(results: AuditResults, names: Names) -> Section:
     simulated = [(session, session.what_if) for session in sessions if session.what_if]
     rows = [[names[session.source], content.cost_of(session), *_changes(one)] for session, one in simulated]
     notes = [
-        f"Each cell is the history as logged → under ppe with {tokens(one.budget)} tokens for history, both through "
+        f"Each cell is the history as logged → under ppe with a budget of {tokens(one.budget)}, both through "
         "one simulator, which leaves out thinking and unexplained cache breaks. It assumes the same actions, "
         "and adds a round trip for each step that lacked something. "
-        "Rules are those in the last request; quotes and names, those that each next action used."
+        "Quotes and names are those that each next action used."
         for _, one in simulated[:1]
     ]
-    header = ["Session", "Measured", "Cost", "Mean window", "Rules", "Quotes", "Names"]
-    return Section("Under ppe", "simulated", header=header, rows=rows, align="lrrrrrr", notes=notes, brief=5)
+    header = ["Session", "Measured", "Cost", "Mean window", "Quotes", "Names"]
+    return Section("Under ppe", "simulated", header=header, rows=rows, align="lrrrrr", notes=notes, brief=0)
 
 
 def _changes(one: WhatIf) -> list[str]:
     sides = [
-        [usd(side.usd), tokens(side.mean_tokens), _count(side.rules), _rate(side.quotes), _rate(side.names)]
+        [usd(side.usd), tokens(side.mean_tokens), _rate(side.quotes), _rate(side.names)]
         for side in (one.as_logged, one.ppe)
     ]
     return [_change(old, new) for old, new in zip(*sides, strict=True)]
@@ -137,10 +140,6 @@ def _changes(one: WhatIf) -> list[str]:
 
 def _change(old: str, new: str) -> str:
     return new if new == "–" or old == new == UNKNOWN else f"{old} → {new}"
-
-
-def _count(pair: tuple[int, int] | None) -> str:
-    return UNKNOWN if pair is None else f"{pair[0]}/{pair[1]}" if pair[1] else "–"
 
 
 def _rate(pair: tuple[int, int] | None) -> str:

@@ -34,6 +34,10 @@ class Check:
         facts: dict[str, Any] = {"kind": self.kind, "title": self.title, "fix": self.fix, "basis": self.basis}
         return Finding(source=source, sentence=sentence, evidence=list(evidence), **facts)
 
+    def finding_in(self, session: Session, sentence: str, evidence: Iterable[str] = ()) -> Finding:
+        """For `across`: a finding that belongs to one session."""
+        return self.finding(session.source, sentence, evidence).model_copy(update={"session": session.id})
+
     def priced(self, line: Timeline, sentence: str, load: Load, evidence: Iterable[str] = ()) -> Finding:
         """A finding whose price is a share of the calls that carried `load`."""
         found = self.finding(line.trace.source, sentence, evidence)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from ppe_eval.audit.bill import LONG_LIFETIME, SHORT_LIFETIME
 from ppe_eval.audit.findings import Check
 from ppe_eval.audit.results import Finding
 from ppe_eval.audit.timeline import Call, Timeline
@@ -13,8 +14,6 @@ from ppe_eval.cost import PriceModel, price, price_model
 from ppe_eval.trace.events import Usage
 
 SMALLEST_BREAK = 4096  # tokens; a shorter prefix may not be cached at all
-LONG_LIFETIME = 3600
-SHORTEST_LIFETIME = 300  # an automatic cache promises nothing past this
 _COMPACTION = "a compaction"
 _SWITCH = "a model switch"
 _IDLING = "idling past the cache's lifetime"
@@ -29,7 +28,7 @@ _STABLE_PREFIX = (
 _FIXES = {
     _COMPACTION: "Compact less often, and between tasks: each one rewrites the cache.",
     _SWITCH: "Switch models between sessions, or just after a compaction: each has its own cache.",
-    _IDLING: "Compact or clear before a break, so that less is sent again after it, or use the longer cache lifetime.",
+    _IDLING: "Compact or clear before a break, so that less is sent again after it.",
     _TRIMMING: "Clear between tasks, before the harness has to make room. In your own harness, cut in large batches.",
     _HISTORY: "Something early in the prompt was rewritten. Look for what the listed steps share, such as a skill, a "
     "mode switch or a sub-agent's message, and keep the window small where it happens.",
@@ -39,7 +38,7 @@ _FIXES = {
 
 
 @dataclass(frozen=True)
-class _Break:
+class CacheBreak:
     step: int
     tokens: int
     usd: float | None
@@ -61,7 +60,7 @@ class CacheBreaks(Check):
     fix = _STABLE_PREFIX
 
     def in_session(self, line: Timeline) -> Iterator[Finding]:
-        for cause, breaks in _breaks_by_cause(line).items():
+        for cause, breaks in breaks_by_cause(line).items():
             tokens = sum(one.tokens for one in breaks)
             sentence = f"{plural(len(breaks), 'call')} missed the cache for {tokens:,} tokens. Likely cause: {cause}."
             largest_first = sorted(breaks, key=lambda one: -one.tokens)
@@ -72,7 +71,7 @@ class CacheBreaks(Check):
             yield found
 
 
-def _breaks_by_cause(line: Timeline) -> dict[str, list[_Break]]:
+def breaks_by_cause(line: Timeline) -> dict[str, list[CacheBreak]]:
     if not line.trace.counts.usage.cache_read:
         return {}  # the log does not report caching, or none was asked for
     model = cache_model(line)
@@ -86,7 +85,9 @@ def _breaks_by_cause(line: Timeline) -> dict[str, list[_Break]]:
         if call.is_own and missed >= max(SMALLEST_BREAK, reusable / 2) and not was_cleared:
             cause = _COMPACTION if start > before.position else _cause(before, call, model)
             occasion = _occasion(line, before, call)
-            by_cause[cause].append(_Break(line.step(call.position), missed, _extra_usd(call, usage, missed), occasion))
+            by_cause[cause].append(
+                CacheBreak(line.step(call.position), missed, _extra_usd(call, usage, missed), occasion)
+            )
     return by_cause
 
 
@@ -107,8 +108,8 @@ def _cause(before: Call, call: Call, model: PriceModel) -> str:
 def _lifetime(usage: Usage, model: PriceModel) -> float:
     """Of what a call cached. A harness may buy the long lifetime for only a part of a session."""
     if model.cache == "anthropic" and usage.cache_write:
-        return LONG_LIFETIME if usage.cache_write_long else SHORTEST_LIFETIME
-    return SHORTEST_LIFETIME if model.cache == "automatic" else model.lifetime
+        return LONG_LIFETIME if usage.cache_write_long else SHORT_LIFETIME
+    return SHORT_LIFETIME if model.cache == "automatic" else model.lifetime  # the first promises no more
 
 
 def _idle(before: Call, call: Call) -> float:

@@ -1,35 +1,37 @@
-"""What compactions lost: the user's rules, open to-do items, and files that had to be read again."""
+"""What compactions lost: the user's words, open to-do items, and files that had to be read again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ppe_eval.audit.findings import Check
-from ppe_eval.audit.results import Carried, CompactionAudit, Finding, Session
+from ppe_eval.audit.results import NO_RULE, Carried, CompactionAudit, Finding, Session
 from ppe_eval.base.numbers import plural
+from ppe_eval.text.rules import THRESHOLD
 
 SMALLEST_REREAD = 500  # tokens
 
 
 class LostRules(Check):
     kind = "lost rule"
-    title = "Lost rules"
+    title = "Lost rules, as a model judged them"
     basis = "measured"
-    fix = (
-        "Move the rule to the project's instruction file (CLAUDE.md, AGENTS.md), or pin it: `ppe-eval rules LOG` "
-        "prints the rules to paste, and as a hook it puts them back after each compaction."
-    )
+    fix = "Move each to the project's instruction file (CLAUDE.md, AGENTS.md). `ppe-eval rules LOG` prints your words."
 
     def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
-        return _lost(self, noted, doubted=False)
+        return _lost(self, noted, "A rule", lambda sentence: not sentence.doubt)
 
 
 class PossibleRules(Check):
     kind = "possible rule"
-    title = "Also missing, but probably not rules"
+    title = "Dropped sentences that read most like instructions"
     basis = "measured"
-    fix = "If one is a rule, treat it as a lost one. `ppe-eval rules --all LOG` prints these too."
+    fix = "Most are one-off requests. Move any that should last to the project's instruction file."
 
     def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
-        return _lost(self, noted, doubted=True)
+        return _lost(self, noted, "A sentence", _is_possible_rule)
+
+
+def _is_possible_rule(sentence: Carried) -> bool:
+    return sentence.doubt not in ("", NO_RULE) and (sentence.confidence or 0) >= THRESHOLD
 
 
 class LostTodos(Check):
@@ -39,14 +41,14 @@ class LostTodos(Check):
     fix = "Keep the list in a file that the agent updates, and compact between tasks rather than inside one."
 
     def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
-        reported = set()
+        reported: set[tuple[str, str]] = set()
         for session, compaction in _compactions(noted):
             missing = (item.text for item in compaction.todos if item.fate == "not found")
-            if gone := [text for text in missing if (session.source, text) not in reported]:
-                reported.update((session.source, text) for text in gone)
+            if gone := [text for text in missing if (session.id, text) not in reported]:
+                reported.update((session.id, text) for text in gone)
                 items = plural(len(compaction.todos), "open to-do item")
                 sentence = f"{len(gone)} of {items} went missing at {_place(compaction)}."
-                yield self.finding(session.source, sentence, gone)
+                yield self.finding_in(session, sentence, gone)
 
 
 class Rereads(Check):
@@ -59,7 +61,7 @@ class Rereads(Check):
             if (tokens := compaction.reread_tokens) >= SMALLEST_REREAD:
                 files = plural(len(compaction.reread_files), "file")
                 sentence = f"After {_place(compaction)} the agent read {files} again ({tokens:,} tokens)."
-                found = self.finding(session.source, sentence, compaction.reread_files)
+                found = self.finding_in(session, sentence, compaction.reread_files)
                 found.tokens, found.usd = tokens, compaction.reread_usd
                 yield found
 
@@ -72,20 +74,17 @@ def _place(compaction: CompactionAudit) -> str:
     return f"compaction {compaction.number} (turn {compaction.turn})"
 
 
-def _lost(check: Check, noted: Sequence[tuple[Session, None]], doubted: bool) -> Iterator[Finding]:
+def _lost(
+    check: Check, noted: Sequence[tuple[Session, None]], subject: str, counts: Callable[[Carried], bool]
+) -> Iterator[Finding]:
     for session, compaction in _compactions(noted):
-        for rule in compaction.rules:
-            if rule.fate == "not found" and bool(rule.doubt) == doubted:
-                found = check.finding(session.source, _loss(rule, compaction), [rule.text])
-                found.confidence = rule.confidence
+        for one in compaction.typed:
+            if one.fate == "not found" and counts(one):
+                sentence = f"{subject} of turn {one.turn} is not in what {_place(compaction)} kept."
+                if one.said_again:
+                    sentence += f" You typed it again in turn {one.said_again}."
+                elif one.instruction_file:
+                    sentence += f" It may live in {one.instruction_file}, which the agent edited in that turn."
+                found = check.finding_in(session, sentence, [one.text])
+                found.confidence = one.confidence
                 yield found
-
-
-def _loss(rule: Carried, compaction: CompactionAudit) -> str:
-    subject = f"A sentence of turn {rule.turn} ({rule.doubt})" if rule.doubt else f"A rule given in turn {rule.turn}"
-    sentence = f"{subject} is not in what {_place(compaction)} kept."
-    if rule.said_again:
-        return f"{sentence} It had to be given again in turn {rule.said_again}."
-    if rule.instruction_file:
-        return f"{sentence} It may live in {rule.instruction_file}, which the agent edited after it was given."
-    return sentence

@@ -1,0 +1,94 @@
+"""The hook and the advised settings, with the real agents and their own compactions."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from ppe_eval.audit.advice import HARNESSES, HOOK
+from ppe_eval.audit.reminder import HEADING
+from tests.support.fake_server import Say
+
+RULE = "Tabs in this house, whatever the formatter thinks."
+COMMAND = f"{sys.executable} -m ppe_eval rules"
+ROOT = Path(__file__).parents[2]
+
+
+def hook():
+    return json.loads(json.dumps(HOOK).replace("ppe-eval rules", COMMAND))
+
+
+def start(coding_agent, name, server, settings=None):
+    agent = coding_agent(name, server.root, settings)
+    agent.environment["PYTHONPATH"] = str(ROOT)
+    return agent
+
+
+def growing_to(tokens):
+    """A model whose summaries keep nothing, and which reports a large window when it is told to grow."""
+    sizes = [tokens]
+
+    def script(seen):
+        return Say("Noted.", input_tokens=sizes.pop() if sizes and "Grow now." in seen.text else 5_000)
+
+    return script
+
+
+@pytest.mark.parametrize("has_hook", [True, False])
+def test_claude_code_gets_the_words_back_after_each_compaction(coding_agent, streaming_server, cli_json, has_hook):
+    server = streaming_server(growing_to(70_000))
+    settings = json.loads(HARNESSES["claude-code"].window_setting(100_000)) | (hook() if has_hook else {})
+    agent = start(coding_agent, "claude", server, settings)
+    for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
+        agent.turn(text)
+    assert (RULE in server.seen[-1].text) == has_hook
+    agent.turn("/compact")
+    agent.turn("And the lexer.")
+    assert (RULE in server.seen[-1].text) == has_hook
+
+    compactions = cli_json("audit", agent.home / ".claude" / "projects")["sessions"][0]["compactions"]
+    assert [(one["trigger"], one["had_hook"]) for one in compactions] == [("auto", has_hook), ("manual", has_hook)]
+    fate = next(one["fate"] for one in compactions[0]["typed"] if one["text"] == RULE)
+    assert fate == ("verbatim" if has_hook else "not found")
+
+
+def test_claude_code_does_not_compact_below_the_advised_threshold(coding_agent, streaming_server):
+    harness = HARNESSES["claude-code"]
+    server = streaming_server(growing_to(100_000 - harness.reserve - 3_000))
+    agent = start(coding_agent, "claude", server, json.loads(harness.window_setting(100_000)))
+    for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
+        agent.turn(text)
+    assert RULE in server.seen[-1].text
+
+
+def test_a_rule_that_claude_code_loads_from_its_file_is_not_lost(coding_agent, streaming_server, cli_json):
+    agent = start(coding_agent, "claude", streaming_server(growing_to(0)))
+    (agent.project / "CLAUDE.md").write_text(f"{RULE}\n")
+    for text in (RULE, "Look at the parser.", "/compact", "Carry on."):
+        agent.turn(text)
+    (compaction,) = cli_json("audit", agent.home / ".claude" / "projects")["sessions"][0]["compactions"]
+    assert next(one["fate"] for one in compaction["typed"] if one["text"] == RULE) != "not found"
+
+
+def test_codex_runs_the_same_hook(coding_agent, streaming_server):
+    server = streaming_server(growing_to(90_000))
+    name, _, value = HARNESSES["codex"].window_setting(80_000).partition(" = ")
+    agent = start(coding_agent, "codex", server, {name: int(value)})
+    agent.save(".codex/hooks.json", hook())
+    for text in (RULE, "Grow now.", "Carry on."):
+        agent.turn(text, "--dangerously-bypass-hook-trust")
+    assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
+
+
+def test_pi_runs_the_manuals_extension(coding_agent, streaming_server):
+    server = streaming_server(growing_to(90_000))
+    settings = {"model": {"contextWindow": 100_000}, "compaction": {"keepRecentTokens": 1}}
+    agent = start(coding_agent, "pi", server, settings)
+    source = re.search(r"```js\n(.*?)```", (ROOT / "docs" / "audit.md").read_text(), re.DOTALL)[1]
+    source = source.replace('"ppe-eval", [', f'{json.dumps(sys.executable)}, ["-m", "ppe_eval", ')
+    agent.save(".pi/agent/extensions/my-words.js", source)
+    for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
+        agent.turn(text)
+    assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
