@@ -20,6 +20,7 @@ MODIFIERS = {
     "long-cache": "The prompt cache lasts an hour.",
     "cheapest-cache": "The prompt cache lasts an hour while the session's pauses make that cheaper.",
 }
+PIN_THRESHOLD = 0.38  # below the detector's own: a doubtful pin only takes room that is left over
 TRIAGE_THRESHOLD = 0.15
 MOST_EDITS = 3  # before one request
 
@@ -42,7 +43,7 @@ class Composite(Strategy):
         self.recall |= "recall" in modifiers
         self.tool_search |= "search" in modifiers
         if modifiers & {"pin", "triage"}:
-            self._pins = PinRules(TRIAGE_THRESHOLD) if "triage" in modifiers else PinRules()
+            self._pins = PinRules(TRIAGE_THRESHOLD if "triage" in modifiers else PIN_THRESHOLD)
         if "index" in modifiers:
             self._index = NameIndex()
         if "long-cache" in modifiers:

@@ -69,7 +69,10 @@ def test_a_rule_that_claude_code_loads_from_its_file_is_not_lost(coding_agent, s
     for text in (RULE, "Look at the parser.", "/compact", "Carry on."):
         agent.turn(text)
     (compaction,) = cli_json("audit", agent.home / ".claude" / "projects")["sessions"][0]["compactions"]
-    assert next(one["fate"] for one in compaction["typed"] if one["text"] == RULE) != "not found"
+    assert next(one["fate"] for one in compaction["typed"] if one["text"] == RULE) in (
+        "verbatim",
+        "in an instruction file",
+    )
 
 
 def test_codex_runs_the_same_hook(coding_agent, streaming_server):
