@@ -1,12 +1,16 @@
 """What a gate would do and cost, worked out before anything is spent."""
 
 import math
+from bisect import bisect_left
 
+import numpy as np
 from pydantic import BaseModel
 
 from ppe_eval import stats
+from ppe_eval.base.numbers import usd
 from ppe_eval.cost import price_model
 from ppe_eval.gate import notes
+from ppe_eval.gate.agent import OwnAgent
 from ppe_eval.gate.inputs import GateInputs, describe
 from ppe_eval.gate.loop import BuiltInLoop
 from ppe_eval.gate.results import GateSettings, PackageInfo
@@ -15,6 +19,8 @@ from ppe_eval.gate.trials import Solver
 from ppe_eval.gate.verdict import fewest_tasks
 from ppe_eval.trace.events import Usage
 
+SIMULATIONS, POWER = 150, 0.8
+MOST_SIMULATED_TASKS = 60  # beyond that, the effect shrinks with the root of their number
 OUTPUT_SHARE = 0.02  # of a trial's tokens, in the cost at the limit: each request sends the history again
 _PRICED_REQUEST = 10_000  # tokens; small enough for a model's lowest rates
 
@@ -31,7 +37,7 @@ class GatePlan(BaseModel):
     cost_at_limit_usd: float | None  # if every trial used all its tokens, and the provider's cache saved nothing
     max_spend: float
     smallest_effect: float | None  # where each task always ends the same way; None with too few tasks
-    smallest_effect_if_noisy: float | None  # where every trial is a coin toss
+    smallest_effect_if_noisy: float | None  # where every trial is a matter of chance
     warnings: list[str]
 
 
@@ -42,6 +48,7 @@ def make_plan(inputs: GateInputs, tasks: TaskFile, solver: Solver, priced_as: st
     output = round(_PRICED_REQUEST * OUTPUT_SHARE)
     request_usd = prices.usd(Usage(input=_PRICED_REQUEST - output, output=output))
     requests = trials * settings.trial_tokens / _PRICED_REQUEST * (prices.token_scale if settings.model else 1)
+    at_limit = None if request_usd is None else request_usd * requests
     cost = None
     if isinstance(solver, BuiltInLoop) and prices.rates:
         calls = (call for task in tasks.tasks for arm in inputs.arms for call in solver.likely_calls(task, arm))
@@ -55,7 +62,10 @@ def make_plan(inputs: GateInputs, tasks: TaskFile, solver: Solver, priced_as: st
         warnings.append(f"If every task ties, it takes {ties} tasks to rule out a loss as large as the margin.")
     if cost and cost > max_spend:
         warnings.append(f"The run would probably stop at --max-spend ${max_spend:g} before its end.")
-    steady, noisy = (_smallest_effect(count, spread, settings) for spread in (0, math.sqrt(0.5 / settings.trials)))
+    elif isinstance(solver, OwnAgent) and (at_limit or 0) > max_spend:
+        warnings.append(f"--max-spend ${max_spend:g} allows {usd(max_spend / trials)} a trial, and then stops the run.")
+    alpha = stats.ALPHA if settings.require == "gain" else stats.ALPHA / 2
+    rivals = len(inputs.arms) - 1 if settings.require == "gain" else 1
     return GatePlan(
         package=describe(inputs.package, inputs.request.package) if inputs.request.package else None,
         tasks=count,
@@ -64,18 +74,26 @@ def make_plan(inputs: GateInputs, tasks: TaskFile, solver: Solver, priced_as: st
         trial_tokens=settings.trial_tokens,
         price_model=prices.name,
         cost_usd=cost,
-        cost_at_limit_usd=None if request_usd is None else request_usd * requests,
+        cost_at_limit_usd=at_limit,
         max_spend=max_spend,
-        smallest_effect=steady,
-        smallest_effect_if_noisy=noisy,
+        smallest_effect=stats.detectable_effect(np.zeros(count), alpha),
+        smallest_effect_if_noisy=_smallest_noisy_effect(count, settings.trials, rivals, alpha),
         warnings=warnings,
     )
 
 
-def _smallest_effect(tasks: int, spread: float, settings: GateSettings) -> float | None:
-    """`spread` is the standard deviation of one task's difference between two arms."""
-    alpha = stats.ALPHA if settings.require == "gain" else stats.ALPHA / 2
-    return stats.detectable_effect([spread * (-1) ** task for task in range(tasks)], alpha)
+def _smallest_noisy_effect(tasks: int, trials: int, rivals: int, alpha: float) -> float | None:
+    """Simulated: pass rates lie either side of a half, and the tested arm must beat each of its rivals."""
+    simulated = min(tasks, MOST_SIMULATED_TASKS)
+    draws = np.random.default_rng(0).random((SIMULATIONS, 1 + rivals, simulated, trials))
+
+    def is_found(points: int) -> bool:
+        ours, theirs = (draws[:, :1] < 0.5 + points / 200).mean(-1), (draws[:, 1:] < 0.5 - points / 200).mean(-1)
+        found = sum(all(stats.paired_p(each, "greater") <= alpha for each in run) for run in ours - theirs)
+        return found >= POWER * SIMULATIONS
+
+    points = bisect_left(range(101), True, key=is_found)
+    return points / 100 * math.sqrt(simulated / tasks) if points <= 100 else None
 
 
 def _ties_to_pass(settings: GateSettings) -> int:

@@ -14,6 +14,7 @@ import pytest
 from junitparser import Failure, JUnitXml, Skipped
 from ruamel.yaml import YAML
 
+from benchmarks.gate_calibration import power
 from ppe_eval.gate.verdict import contrast_of, verdict_of
 from tests.gate.support import LOOKUP, ROOT, RULE, SKILL, git, harmed, helped, unmoved, write, write_tasks
 
@@ -98,7 +99,10 @@ def test_warnings_come_before_the_first_trial(cli):
 
 def test_the_smallest_effect_is_found_four_times_in_five(cli_json, agents_md):
     write_tasks(40)
-    effect = cli_json("gate", agents_md, "--tasks", "tasks.yaml", "--agent", "true", "--dry-run")["smallest_effect"]
+    plan = cli_json("gate", agents_md, "--tasks", "tasks.yaml", "--agent", "true", "--dry-run")
+    effect, noisy = plan["smallest_effect"], plan["smallest_effect_if_noisy"]
+    assert 0.7 < power(0.5 - noisy / 2, 0.5 + noisy / 2, tasks=40, trials=3) < 0.9
+    assert plan["warnings"] == ["--max-spend $5 allows $0.01 a trial, and then stops the run."]
     wins = np.random.default_rng(0).random((300, 40)) < effect
     assert 0.7 < np.mean([verdict_of(*[contrast_of(won * 1.0)] * 2, 0.1) == "helps" for won in wins]) < 0.9
 

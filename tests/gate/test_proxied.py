@@ -129,3 +129,20 @@ def test_claude_code_runs_under_two_strategies(cli_json, coding_agent, streaming
     assert ppe["tokens"] + full["tokens"] == server.bill.prompt + server.bill.output
     assert not any(trial["fell_back"] for trial in results["trials"])
     assert "ppe against full" in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize(("words", "reached"), [("pi -p", 0), ("pi --approve -p", 1), ("opencode run", 1)])
+def test_whether_a_skill_reached_a_real_agents_model_is_seen(
+    cli_json, coding_agent, streaming_server, skill, words, reached
+):
+    server = streaming_server(lambda seen: "tangerine")
+    agent = coding_agent(words.split()[0], server.root)
+    # A script gives the agent its settings, which take the proxy's address from the environment.
+    settings = f"""cp -r {agent.home}/. ~
+        find ~ -name '*.json' -exec sed -i "s|{server.root}|$ANTHROPIC_BASE_URL|" {{}} +"""
+    variables = [f"{name}={value}" for name, value in agent.environment.items() if name not in ("HOME", "TMPDIR")]
+    write("agent.sh", f'{settings}\nexec env {shlex.join(variables)} {words} "$(cat)"')
+    write_tasks(1)
+    options = ("--tasks", "tasks.yaml", "--trials", 1, "--agent", "sh agent.sh", "--base-url", server.root)
+    results = cli_json("gate", skill, *options, *ONE_TASK_CAN_PASS, exit_code=0 if reached else 3)
+    assert [results["arms"]["with"][figure] for figure in ("passed", "reached", "loaded")] == [1, reached, 0]

@@ -107,7 +107,7 @@ def plan_sentences(plan: GatePlan) -> list[str]:
     return [
         *sentences,
         f"Smallest detectable effect: {steady} points if each task always ends the same way, "
-        f"and up to {noisy} if outcomes are noisy. That is found four times in five.",
+        f"and {noisy} if every trial is a matter of chance. That is found four times in five.",
     ]
 
 
