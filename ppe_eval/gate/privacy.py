@@ -1,6 +1,7 @@
 """Which files stay out of a trial's workspace: the packages, the expected answers, and all that git ignores."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,9 @@ from ppe_eval.base.errors import InputError
 from ppe_eval.gate.package import Package, Skill
 from ppe_eval.gate.package.disk import git_ignored
 from ppe_eval.gate.tasks import TASKS_FOLDER, TaskFile
+
+_PLAIN_PATH = re.compile(r"/[\w./-]+")
+_WILDCARD = re.compile(r"[*?\[$]")
 
 
 class AnswerFiles:
@@ -21,8 +25,8 @@ class AnswerFiles:
         self.folder = path.resolve().parent
         self._path, self._tasks = path, tasks
         self._mentions = {text: _path_meant(self.folder, text) for text in tasks.after_tasks_folder}
-        for text, meant in self._mentions.items():
-            if meant == self.folder and text[:1] == "/" and text[1:2].isalnum():
+        for text in self._mentions:
+            if _PLAIN_PATH.fullmatch(text) and not os.path.exists(f"{self.folder}{text}"):
                 raise InputError(f"{path}: a check names {TASKS_FOLDER}{text}, which is not in {self.folder}")
         self.named = sorted({meant for meant in self._mentions.values() if not self._holds_work(meant)})
 
@@ -30,9 +34,10 @@ class AnswerFiles:
         return any(folder.is_relative_to(path) for folder in (self.folder, *self._tasks.workspaces))
 
     def hidden_from(self, workspace: Path, always: Iterable[Path]) -> set[Path]:
-        if workspace == self.folder and self.folder in self._mentions.values():
+        unplaced = [text for text, meant in self._mentions.items() if meant == workspace]
+        if any(workspace == self.folder or _WILDCARD.search(text) for text in unplaced):
             raise InputError(
-                f"{self._path}: a check reads {TASKS_FOLDER} as a whole, and that folder is also the workspace. "
+                f"{self._path}: a check reads files that cannot be told from those of the workspace {workspace}. "
                 "Move the task file and the expected answers to a folder of their own, such as ppe-gate"
             )
         wanted = [workspace / name for name in self._tasks.copy_ignored]

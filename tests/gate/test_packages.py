@@ -109,6 +109,7 @@ TASK = {"id": "a", "prompt": "b", "checks": [{"contains": "c"}]}
         ({"tasks": [TASK | {"checks": [{"not_calls": {"tool": "shel"}}]}]}, "which no arm has"),
         ({"tasks": [TASK | {"checks": [{"command": ["no-such-program"]}]}]}, "cannot find the program"),
         ({"tasks": [TASK | {"checks": [{"command": ["sh", "{tasks}/gone.sh"]}]}]}, "{tasks}/gone.sh, which is not in"),
+        ({"tasks": [TASK | {"checks": [{"command": ["sh", "{tasks}/./a/gone.sh"]}]}]}, "gone.sh, which is not in"),
         ({"tasks": [TASK | {"checks": [{"command": "grep -q a"}]}]}, "no shell reads them"),
         ({"tasks": [TASK | {"checks": [{"command": ["sh", "\0"]}]}]}, "NUL"),
         ({"tasks": [TASK | {"files": {"a": "", "a/b": ""}}]}, "both a file and a folder"),

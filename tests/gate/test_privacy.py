@@ -53,9 +53,12 @@ def test_a_file_that_no_check_names_is_left_out_by_where_it_lies(seen, agents_md
     assert ("the work" in text, ANSWER in text) == (True, False)
 
 
-@pytest.mark.parametrize("command", ["cd {tasks}; cat a", "cat {tasks}/*.txt", "cat {tasks}/$NAME"])
+@pytest.mark.parametrize(
+    "command", ["cd {tasks}; cat a", "cat {tasks}/*.txt", "cat {tasks}/$NAME", "cat {tasks}/repo/*"]
+)
 def test_answers_that_cannot_be_told_from_the_work_are_refused(cli, agents_md, command):
-    write_tasks(5, [{"command": ["sh", "-c", command]}], workspace=".")
+    write("repo/a.txt", ANSWER)
+    write_tasks(5, [{"command": ["sh", "-c", command]}], workspace="repo" if "repo" in command else ".")
     assert (
         "folder of their own" in cli("gate", agents_md, "--tasks", "tasks.yaml", "--agent", "true", exit_code=2).stderr
     )
