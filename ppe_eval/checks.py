@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -164,7 +163,8 @@ class Check(Strict):
         if self.any_of:
             return ", or ".join(check.expectation for check in self.any_of)
         if self.command:
-            return f"`{shlex.join(self.command)}` exits with 0"
+            words = (f'"{word}"' if len(word.split()) != 1 else word for word in self.command)
+            return f"`{' '.join(words)}` exits with 0"
         if call := self.calls or self.not_calls:
             arguments = f" with arguments that match /{call.matches}/" if call.matches else ""
             return f"{'a' if self.calls else 'no'} call to {call.tool or 'any tool'}{arguments}"
