@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers.conversations import RESPONSE, Conversation
 from ppe_eval.importers.draft import Draft, Reply
@@ -109,6 +108,8 @@ class ChatReader:
 
 def _calls(message: Record, parts: list[Record]) -> list[ToolCall]:
     """A reply's calls, in either provider's shape. A tool that the provider ran is a call like any other."""
+    from ppe_eval import wire  # slow to import, and most logs do without it
+
     uses = [
         {**part, "type": "tool_use", "id": string(part.get("id")) or ""}
         for part in parts

@@ -10,7 +10,16 @@ from ppe_eval.importers.damage import Damage
 from ppe_eval.importers.limits import check_nesting
 from ppe_eval.importers.values import BAD_USAGE, Record, as_text, decoded, objects, string, timestamp, tool_call
 from ppe_eval.trace.events import Event, ToolCall, Usage
-from ppe_eval.trace.session import Compaction, Counts, PartKind, PrefixPart, Purpose, SideCall, Trace, side_call_counts
+from ppe_eval.trace.session import (
+    Compaction,
+    Counts,
+    LoggedSideCall,
+    PartKind,
+    PrefixPart,
+    Purpose,
+    Trace,
+    side_call_counts,
+)
 
 _TYPE_NAME = re.compile(r"[A-Za-z][A-Za-z_.-]{0,38}\d?")
 _MEDIA = ("image", "audio", "video", "document", "file")
@@ -80,7 +89,7 @@ class Draft:
     entries: list[DraftEntry] = field(default_factory=list)
     abandoned: set[int] = field(default_factory=set)  # entries that count, but are no part of the history
     copied: set[int] = field(default_factory=set)  # entries that are history, but do not count
-    side_calls: list[SideCall] = field(default_factory=list)  # until the end, an index is among the entries
+    side_calls: list[LoggedSideCall] = field(default_factory=list)  # until the end, an index is among the entries
     prefix_parts: dict[tuple[str, str], PrefixPart] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     damage: Damage = field(default_factory=Damage)
@@ -168,7 +177,9 @@ class Draft:
         self, purpose: Purpose, model: Any = None, usage: Usage | None = None, place: int | None = None
     ) -> None:
         """A billed call that is no step. Without `usage`, the log does not say what it cost."""
-        self.side_calls.append(SideCall(len(self.entries) if place is None else place, purpose, string(model), usage))
+        self.side_calls.append(
+            LoggedSideCall(len(self.entries) if place is None else place, purpose, string(model), usage)
+        )
 
     def prefix(self, kind: PartKind, parts: Iterable[tuple[Any, Any]]) -> None:
         """Note instruction files, skills and the like, each as a name and a text. The latest text stands."""

@@ -8,7 +8,7 @@ from operator import add, attrgetter
 from typing import Any
 
 from ppe_eval.trace.events import Event, Usage
-from ppe_eval.trace.session import Counts, SideCall, Trace, side_call_counts
+from ppe_eval.trace.session import Counts, LoggedSideCall, Trace, side_call_counts
 
 Tally = tuple[int, ...]  # the numbers of a `Counts`, flat
 _PLAIN = ("human_turns", "model_calls", "tool_calls", "recorded_compactions", "calls_without_usage", "side_calls")
@@ -49,7 +49,7 @@ def copied_replies(trace: Trace, keys: set[int]) -> set[int]:
     return {place for place, event in replies if is_whole_copy or reply_key(event) in keys}
 
 
-def own_side_calls(trace: Trace, keys: set[int]) -> list[SideCall]:
+def own_side_calls(trace: Trace, keys: set[int]) -> list[LoggedSideCall]:
     """The side calls that are no part of the history that the session's `inherited` keys stand for."""
     if keys and _session_key(trace) in keys:
         return []
@@ -57,7 +57,7 @@ def own_side_calls(trace: Trace, keys: set[int]) -> list[SideCall]:
     return [call for call in trace.side_calls if _position(call) > last_copied]
 
 
-def _position(call: SideCall) -> int:
+def _position(call: LoggedSideCall) -> int:
     """A side call is copied with the first reply from this position on. An advisor's is the reply just before it."""
     return call.index - 1 if call.purpose == "advisor" else call.index
 

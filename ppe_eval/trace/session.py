@@ -25,7 +25,7 @@ class Compaction:
 
 
 @dataclass(frozen=True)
-class SideCall:
+class LoggedSideCall:
     """A billed model call that is no step of the conversation, made just before `events[index]`."""
 
     index: int
@@ -57,7 +57,7 @@ class Counts:
     subagent_usage: Usage = _NO_USAGE  # of sub-agents that have no log of their own
 
 
-def side_call_counts(calls: Sequence[SideCall]) -> Counts:
+def side_call_counts(calls: Sequence[LoggedSideCall]) -> Counts:
     own = (call.usage for call in calls if call.usage and call.purpose != "sub-agent")
     delegated = (call.usage for call in calls if call.usage and call.purpose == "sub-agent")
     return Counts(
@@ -86,5 +86,5 @@ class Trace:
     synthetic: bool = False
     skipped: dict[str, int] = field(default_factory=dict)  # what could not be read, by kind
     warnings: tuple[str, ...] = ()
-    side_calls: tuple[SideCall, ...] = ()
+    side_calls: tuple[LoggedSideCall, ...] = ()
     prefix_parts: tuple[PrefixPart, ...] = ()

@@ -5,7 +5,7 @@ import pytest
 from ppe_eval import importers
 from ppe_eval.cost import price
 from ppe_eval.trace.events import Usage
-from ppe_eval.trace.session import SideCall
+from ppe_eval.trace.session import LoggedSideCall
 from tests.importers.logs import ClaudeLog, CodexLog, read, story, write
 
 
@@ -38,7 +38,7 @@ def test_the_advisor_is_billed_once_however_many_records_repeat_it():
     ]
     log = with_usage(ClaudeLog().user("go").reply("one", "m"), iterations=steps)
     trace = read(with_usage(log.reply("two", "m"), iterations=steps))
-    assert trace.side_calls == (SideCall(2, "advisor", "claude-y", Usage(900, output=50)),)
+    assert trace.side_calls == (LoggedSideCall(2, "advisor", "claude-y", Usage(900, output=50)),)
     assert (trace.counts.model_calls, trace.counts.usage) == (1, Usage(910, output=51))
 
 
@@ -101,7 +101,7 @@ def test_codexs_summary_call_is_billed_and_is_no_step():
     log.message("assistant", "So far.").tokens(300, 200).add("compacted", message="A summary follows.\nSo far.")
     trace = read(log)
     assert story(trace.events) == [("human", "go"), ("assistant", "Done.")]
-    assert trace.side_calls == (SideCall(2, "compaction", "gpt-x", Usage(200, output=1)),)
+    assert trace.side_calls == (LoggedSideCall(2, "compaction", "gpt-x", Usage(200, output=1)),)
     assert (trace.counts.model_calls, trace.counts.usage.input) == (1, 300)
 
 

@@ -78,7 +78,7 @@ def test_inherited_history_that_is_missing_or_circular_is_named():
     write(CodexLog("one", history_base={"thread_id": "one", "end_ordinal_exclusive": 9}), "rollout-one.jsonl")
     for thread in ("gone", "one"):
         trace = read(CodexLog(history_base={"thread_id": thread, "end_ordinal_exclusive": 9}).user("go"))
-        assert trace.warnings == (f"the history inherited from thread {thread} is missing: its log was not found",)
+        assert trace.warnings == (f"the history inherited from thread {thread} is missing: no readable log has it",)
 
 
 def test_what_a_subagent_inherited_is_context_and_counts_for_nothing():

@@ -157,3 +157,11 @@ def test_a_format_is_added_by_one_file():
     program = "from ppe_eval.importers import load; [t] = load('log.jsonl'); print(t.format, t.events[0].text)"
     write([{"toy_said": "hello"}])
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "toy hello\n"
+
+
+def test_a_secret_in_an_instruction_file_is_not_written(cli):
+    files = [{"path": "CLAUDE.md", "content": f"The database is postgres://shop:{PASSWORD}@db.example.org/shop"}]
+    log = ClaudeLog().user("go").add("attachment", attachment={"type": "instructions", "files": files})
+    cli("import", write(log), "--out", "out")
+    [written] = Path("out").glob("*.jsonl")
+    assert importers.load(written)[0].prefix_parts and PASSWORD not in written.read_text()

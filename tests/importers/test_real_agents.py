@@ -10,7 +10,7 @@ from tests.importers.logs import typed, write
 from tests.support.fake_server import Say
 
 TURNS = ["Read a.py. Never edit the lock file.", "Grow.", "Read a.py again.", "Thanks."]
-SUMMARY = "<state_snapshot>The file was read.</state_snapshot>"
+SUMMARY = "The file was read."
 # For each agent: its format, the settings and reported prompt size that make it compact, and the purposes of the
 # calls whose usage it does not log.
 AGENTS = {
@@ -61,11 +61,7 @@ def test_a_log_gives_the_turns_calls_usage_and_compactions_that_were_served(name
         question = seen.question.lower()
         if "title generator" in seen.system:
             return "title", Say("A title")
-        if (
-            len(question) > 300
-            and not question.endswith(TURNS[0].lower())
-            and ("summar" in question or "snapshot" in question)
-        ):
+        if "<state_snapshot>" in question or (len(question) > 300 and "summar" in question):
             return "summary", Say(SUMMARY)
         if "read a.py" in question and not seen.results:
             return "step", Say(calls=[agent.read("a.py")])
@@ -88,7 +84,7 @@ def test_a_log_gives_the_turns_calls_usage_and_compactions_that_were_served(name
     assert counts.usage == total(call for call in served if call.purpose not in unlogged)
     assert counts.calls_without_usage == ("summary" in unlogged)
     [compaction] = trace.compactions
-    assert "The file was read." in compaction.summary
+    assert SUMMARY in compaction.summary
     if name != "opencode":  # it logs no prefix
         assert [part.text for part in trace.prefix_parts if part.kind == "instructions"] == ["Indent with tabs."]
     if name in ("claude", "codex", "pi"):

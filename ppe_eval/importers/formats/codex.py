@@ -3,10 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
+from ppe_eval.base.errors import InputError
 from ppe_eval.importers import listings
 from ppe_eval.importers.draft import Draft, Reply
 from ppe_eval.importers.items import ItemReader
@@ -58,11 +60,11 @@ def _inherited_records(header: list[Any], path: Path, draft: Draft) -> list[Iter
     while header and (base := dig(header[0], "payload", "history_base")):
         thread = as_text(dig(base, "thread_id"))
         file = _rollout_of(thread, path) if thread not in parts else None
-        if file is None:
-            draft.warnings.append(f"the history inherited from thread {thread[:80]} is missing: its log was not found")
-            break
-        records = read_records(file, draft.damage)
-        header = list(islice(records, 1))
+        records, header = read_records(file, draft.damage) if file else iter(()), []
+        with suppress(InputError, OSError):
+            header = list(islice(records, 1))
+        if not header:
+            draft.warnings.append(f"the history inherited from thread {thread[:80]} is missing: no readable log has it")
         parts[thread] = _before(records, number(dig(base, "end_ordinal_exclusive")))
     return list(reversed(parts.values()))
 

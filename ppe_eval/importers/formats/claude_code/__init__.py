@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.formats.claude_code.billing import subagent_logs
-from ppe_eval.importers.formats.claude_code.records import SessionReader
+from ppe_eval.importers.formats.claude_code.reader import SessionReader
 from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import Project, settings_folder
 from ppe_eval.importers.tree import parents_first

@@ -53,9 +53,9 @@ class _Reader:
         elif info["role"] != "assistant":
             self.draft.unknown("message", info["role"])
         elif info.get("summary") is True:
-            fold, self._fold, spent = self._fold or self.draft.fold(), None, _usage(info)
-            fold.summary, fold.tokens_before = self._text(parts), spent.prompt if spent else None
-            self.draft.side_call("compaction", info.get("modelID"), spent)
+            fold, self._fold = self._fold or self.draft.fold(), None
+            fold.summary = self._text(parts)
+            self.draft.side_call("compaction", info.get("modelID"), _usage(info))
         else:
             self._assistant(self.draft.reply(id=info.get("id"), model=info.get("modelID"), usage=_usage(info)), parts)
 
