@@ -193,7 +193,7 @@ class CellSum:
     def _listed_failures(self) -> list[Failure]:
         """As few as give every slice one of its own, and then each kind in turn while there is room."""
         candidates, unshown = list(self._first_failures.values()), set(self._first_failures)
-        listed = []
+        listed: list[Failure] = []
         while unshown and len(listed) < MAX_FAILURES_LISTED:
             listed.append(max(candidates, key=lambda failure: len(unshown.intersection(failure.slices.items()))))
             unshown.difference_update(listed[-1].slices.items())
