@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from ppe_eval.base.errors import InputError
 from ppe_eval.cost import PriceModel, price_model
 from ppe_eval.trace.events import Event, Usage
 
@@ -27,7 +28,8 @@ class ModelCall:
 
     @property
     def model(self) -> str:
-        return str(self.body.get("model") or "")
+        """Its name, as prices are listed."""
+        return str(self.body.get("model") or "") + ":fast" * (self.body.get("speed") == "fast")
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Totals:
         elif call.usage is None:
             self.calls_without_usage += 1
         else:
-            model = price_model(call.model)
+            model = _priced(call.model)
             simulated = _usage_without_proxy(call, call.usage, model) if call.rewritten else call.usage
             self.usage += call.usage
             self.simulated_usage += simulated
@@ -62,6 +64,13 @@ class Totals:
 
     def document(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def _priced(name: str) -> PriceModel:
+    try:
+        return price_model(name)
+    except InputError:  # the user's own price file is faulty, so the cost is unknown
+        return PriceModel(name)
 
 
 def _sum(total: float | None, amount: float | None) -> float | None:

@@ -67,16 +67,21 @@ class History:
         return [part for part in parts if isinstance(part, dict)]
 
     @cached_property
+    def tool_changes(self) -> list[Json]:
+        """The items that add or remove tools in mid-conversation. No strategy may drop them."""
+        return [without_marks(item) for item in self.items if changes_tools(item)]
+
+    @cached_property
     def prefix_text(self) -> str:
-        """What the model reads before the history. A deferred tool is not read there."""
+        """The instructions and tools that every request holds. A deferred tool is not shown until it is asked for."""
         parts = [part for part in self.prefix_parts if not part.get("defer_loading")]
         parts = [part for part in parts if not str(part.get("text")).startswith(_BILLING_LINE)]
         texts = [self.body.get("instructions"), *(_unmarked(part) for part in parts), *map(_meaning, self.opening)]
-        return json.dumps(texts, ensure_ascii=False)
+        return json.dumps(texts + self.tool_changes, ensure_ascii=False)
 
     @cached_property
     def fixed_tokens(self) -> int:
-        """All that the request holds besides `items`."""
+        """All in the request that is not the strategy's to change."""
         closing = json.dumps(self.closing, ensure_ascii=False) if self.closing else ""
         return count_tokens(self.prefix_text) + count_tokens(closing)
 
@@ -123,6 +128,12 @@ def _meaning(item: Json) -> Json:
 
 def _is_system(item: Json) -> bool:
     return item.get("role") in ("system", "developer")
+
+
+def changes_tools(item: Json) -> bool:
+    if item.get("role") == "system":
+        return any(block.get("type") in ("tool_addition", "tool_removal") for block in blocks_of(item.get("content")))
+    return item.get("type") == "additional_tools"
 
 
 def is_reply(item: Json) -> bool:

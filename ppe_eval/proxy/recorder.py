@@ -96,5 +96,7 @@ def _system(history: History) -> str:
 
 def _tools(history: History) -> tuple[dict[str, object], ...]:
     return tuple(
-        without_marks(tool) for holder in (history.body, *history.opening) for tool in holder.get("tools") or ()
+        without_marks(tool)
+        for holder in (history.body, *history.opening, *history.tool_changes)
+        for tool in holder.get("tools") or ()
     )

@@ -1,11 +1,12 @@
 """Decides what is sent upstream for one request: the client's bytes, or the engine's view of its history."""
 
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
@@ -15,7 +16,7 @@ from ppe_eval.cost import DEFAULT_PRICE_MODEL, price_model
 from ppe_eval.proxy.call_log import CallLog, LoggedCall
 from ppe_eval.proxy.calls import ModelCall
 from ppe_eval.proxy.conversations import Conversation, Conversations, EngineSettings
-from ppe_eval.proxy.history import ANTHROPIC, CHAT, History, Json, blocks_of
+from ppe_eval.proxy.history import ANTHROPIC, CHAT, History, Json, blocks_of, is_reply
 from ppe_eval.proxy.replies import UNREADABLE, ReplyCopy, unpacked
 from ppe_eval.strategies import make_strategy
 from ppe_eval.trace.prompt import Prompt
@@ -40,8 +41,8 @@ class Outgoing:
     original: bytes  # the client's body, in the Content-Encoding `encoding`
     encoding: str
     history: History | None = None
-    before: LoggedCall = LoggedCall()  # noqa: RUF009 (frozen)
-    logged: LoggedCall = LoggedCall()  # noqa: RUF009
+    before: LoggedCall = field(default_factory=LoggedCall)  # the conversation's call before this one
+    logged: LoggedCall = field(default_factory=LoggedCall)  # this one
 
     @property
     def is_changed(self) -> bool:
@@ -117,7 +118,7 @@ class Rewriter:
 
     def _fit(self, outgoing: Outgoing, history: History) -> None:
         call = outgoing.call
-        room = self._budget - -(-history.fixed_tokens // _PREFIX_STEP) * _PREFIX_STEP
+        room = self._budget - math.ceil(history.fixed_tokens / _PREFIX_STEP) * _PREFIX_STEP
         if room < SMALLEST_ROOM and self._is_bounded:
             raise BudgetError
         hint = RECALL_HINT if self.can_recall and _RECALL_OFFERED.search(history.prefix_text) else ""
@@ -131,7 +132,8 @@ class Rewriter:
             self._send(outgoing, history, "", None)
             return
         call.rewritten, call.sent_tokens = True, history.fixed_tokens + prompt.tokens
-        self._send(outgoing, history, conversation.fold_name, _rendered(prompt, history, call.cache_lifetime))
+        view = f"{conversation.fold_name} {len(history.tool_changes)}"
+        self._send(outgoing, history, view, _rendered(prompt, history, call.cache_lifetime))
 
     def _send_whole(self, outgoing: Outgoing, reason: str, give_up: bool = False) -> Outgoing:
         call, history = outgoing.call, outgoing.history
@@ -173,7 +175,8 @@ def _rendered(prompt: Prompt, history: History, cache_lifetime: float) -> list[J
     items: list[Json] = wire.render(prompt, history.format, copy=False)[history.key]
     if history.format != ANTHROPIC and history.cache_mark:
         items[-1] = _marked(items[-1], history)
-    return items
+    first_reply = next((n for n, item in enumerate(items) if is_reply(item)), len(items))  # a valid place for them
+    return [*items[:first_reply], *history.tool_changes, *items[first_reply:]]
 
 
 def _marked(item: Json, history: History) -> Json:
@@ -185,7 +188,7 @@ def _marked(item: Json, history: History) -> Json:
 
 
 def _signature(block: Json) -> str | None:
-    return (block.get("signature") or block.get("data")) if block.get("type") in _THINKING else None
+    return str(block.get("signature") or block.get("data")) if block.get("type") in _THINKING else None
 
 
 def _signatures(messages: list[Json]) -> set[str | None]:

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.proxy import DEFAULT_BUDGET, recall
@@ -145,7 +146,7 @@ class Proxy:
             self._notify(notice := f"no answer from {url.origin()}: {cause}")
             return _refusal(502, notice)
 
-    async def _call_model(self, request: web.Request, url: Any, outgoing: Outgoing) -> web.StreamResponse:
+    async def _call_model(self, request: web.Request, url: URL, outgoing: Outgoing) -> web.StreamResponse:
         refused: Outgoing | None = None
         while True:
             call, copy = outgoing.call, outgoing.reply

@@ -147,6 +147,20 @@ def test_the_clients_own_compaction_works(provider, start_proxy):
     assert last_sent(provider) == compacted.sent
 
 
+@pytest.mark.parametrize("format", ["anthropic", "openai-responses"])
+def test_a_tool_that_is_added_in_mid_conversation_is_never_folded_away(format, provider, start_proxy):
+    proxy = start_proxy(provider)
+    client = Client(proxy.url, format).run(18)
+    addition = {"type": "tool_addition", "tool": {"type": "tool_reference", "name": "read"}}
+    change = {"role": "system", "content": [addition]}
+    if format != "anthropic":
+        change = {"type": "additional_tools", "role": "developer", "tools": [{"type": "function", "name": "deploy"}]}
+    client.history.append(change)
+    client.run(25)
+    assert all(change in (seen.body.get("messages") or seen.body["input"]) for seen in provider.seen[18:])
+    assert proxy.notices == []
+
+
 def test_side_requests_pass_unchanged_whatever_their_size(provider, start_proxy):
     proxy = start_proxy(provider)
     transcript = Client(proxy.url, task=f"Sum up:\n{source_file('a.py', 2000)}", tools=()).run()

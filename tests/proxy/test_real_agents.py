@@ -103,19 +103,20 @@ def test_codex_with_its_built_in_provider_falls_back_from_websocket(coding_agent
     assert report["calls"] == len(server.seen) == 1 and server.seen[0].body["reasoning"]["effort"] == "high"
 
 
-def test_claude_codes_own_compaction_and_sub_agents_work_over_the_budget(coding_agent, streaming_server):
+def test_claude_codes_own_compaction_tool_search_and_sub_agents_work_over_the_budget(coding_agent, streaming_server):
     server, session = set_up("claude", coding_agent, streaming_server, recalls=False, files=16)
     through = [*WRAP, "--budget", 24_000, "--upstream", server.root, "--"]
     session.run(through)
 
     task = {"description": "Look", "prompt": "Count the modules.", "run_in_background": False}
-    replies = iter([Say(calls=[("Agent", task)], thinking="Hand it over.")])
+    calls = [("ToolSearch", {"query": "select:WebFetch"}), ("Agent", task)]
+    replies = iter([Say(calls=[call], thinking=f"Use {call[0]}.") for call in calls])
     server.script = lambda seen: next(replies, Say("<summary>Sixteen modules.</summary>"))
     reports = [
         json.loads(session.agent.turn(text, through=through).stdout) for text in ("Delegate.", "/compact", "Hi.")
     ]
     assert [(report["calls"], report["rewritten"], report["notices"]) for report in reports] == [
-        (3, 2, []),
+        (4, 3, []),
         (1, 1, []),
         (1, 0, []),
     ]
