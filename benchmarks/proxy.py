@@ -213,12 +213,12 @@ def memory(budget):
 
     def converse(number):
         connection, start = route.connect(), number * 7 % 1500
-        for data in requests(steps[start : start + 300], f"Session {number}", every=10):
+        for data in requests(steps[start : start + 200], f"Session {number}", every=20):
             send(connection, data)
 
     with ours(budget, Provider(bills=False)) as route, ThreadPoolExecutor(20) as pool:
-        print("\n20 conversations at once, of 300 steps each\n\n| Conversations so far | Proxy, MB |\n|--:|--:|")
-        for done in range(20, 121, 20):
+        print("\n20 conversations at once, of 200 steps each\n\n| Conversations so far | Proxy, MB |\n|--:|--:|")
+        for done in range(20, 101, 20):
             list(pool.map(converse, range(done - 20, done)))
             print(f"| {done} | {route.megabytes():.0f} |")
 

@@ -6,11 +6,11 @@ from ppe_eval.audit.findings.cache import cache_model
 from ppe_eval.audit.results import Replay, WhatIf
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import PriceModel
+from ppe_eval.proxy import DEFAULT_BUDGET
 from ppe_eval.replay.rows import Row
 from ppe_eval.replay.run import replay_sessions
 from ppe_eval.trace.session import Trace
 
-WRAP_BUDGET = 84_000
 LEAST_SENT = 0.7  # of the history that the log shows; with less, something already shortens the requests
 
 
@@ -25,13 +25,15 @@ def what_if(trace: Trace) -> WhatIf | None:
     input_only = replace(model, rates=tuple(replace(rates, output=0.0) for rates in model.rates))
     # An encrypted summary is replayed as an empty one, which still gives the session's cost.
     known = replace(trace, compactions=tuple(replace(one, summary=one.summary or "") for one in trace.compactions))
-    rows = list(replay_sessions([known], ("recorded", "ppe"), [WRAP_BUDGET], prefix=prefix_tokens, prices=input_only))
+    rows = list(
+        replay_sessions([known], ("recorded", "ppe"), [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only)
+    )
     if len(rows) < 2:  # its prefix leaves no room
         return None
     as_logged, ppe = (_summary(row, model, output_usd) for row in rows)
     if any(compaction.summary is None for compaction in trace.compactions):
         as_logged.quotes = as_logged.names = None
-    return WhatIf(budget=WRAP_BUDGET, as_logged=as_logged, ppe=ppe)
+    return WhatIf(budget=DEFAULT_BUDGET, as_logged=as_logged, ppe=ppe)
 
 
 def _summary(row: Row, model: PriceModel, output_usd: float) -> Replay:

@@ -8,6 +8,7 @@ function isModelCall(url, input, init) {
 }
 
 export default async function (host) {
+  delete process.env[process.env.PPE_EVAL_UNSET]; // it was only for the agent's start
   const direct = globalThis.fetch;
   const relayed = (input, init) => {
     const url = URL.parse(input.url ?? input);

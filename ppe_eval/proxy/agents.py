@@ -19,6 +19,7 @@ from ppe_eval.proxy.upstream import LOCAL_HOSTS
 
 PLUGIN = Path(__file__).with_name("agent_plugin.mjs")
 TOKEN_VARIABLE = "PPE_EVAL_RECALL_TOKEN"
+_NPM_RETRIES = "npm_config_fetch_retries"
 
 
 @dataclass
@@ -128,6 +129,9 @@ def _set_up_opencode(launch: _Launch) -> None:
     if launch.proxy.can_recall:
         config.setdefault("mcp", {})[SERVER_NAME] = {"type": "remote", "oauth": False, **launch.recall_server}
     launch.environment |= {name: json.dumps(config), **_plugin_variables(launch.proxy)}
+    # Before it loads a plug-in it fetches a library, and without npm's registry it would try again for over a minute.
+    if _NPM_RETRIES not in {name.lower() for name in launch.environment}:
+        launch.environment |= {_NPM_RETRIES: "0", "PPE_EVAL_UNSET": _NPM_RETRIES}
 
 
 def _set_up_pi(launch: _Launch) -> None:
