@@ -1,7 +1,7 @@
 """What to do: the few changes that would have saved most, each simulated on the bill that the one before left."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,11 +18,13 @@ LEAST_USD, LEAST_SHARE = 1.0, 0.02  # a saving under either is not worth a chang
 LEAST_CENT = 0.01
 GOOD_ENOUGH = 0.75  # of the best threshold's saving: a higher one that saves this much loses less
 LEAST_USD_A_COMPACTION = 1.0  # each one takes a minute or two, and loses something
+FEWEST_SESSIONS = 3  # that did without something, before it is called unused
 THRESHOLD_SLACK = 0.1  # a harness compacts near its threshold, not at it
 CLAUDE_RESERVE = 33_000  # Claude Code compacts this far below its window
 HOOK = {
     "hooks": {"SessionStart": [{"matcher": "compact", "hooks": [{"type": "command", "command": "ppe-eval rules"}]}]}
 }
+LONG_CACHE = {"promptCacheTtl": "1h"}
 _WAIT_MS = LONG_WAIT * 1000
 
 
@@ -216,14 +218,17 @@ def _long_cache(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | No
         title="Keep Claude Code's prompt cache for an hour",
         why=f"The cache ran out in {plural(pauses, 'pause')} of 5 to 60 minutes.",
         where=f"In {harness.settings_file}",
-        change=json.dumps({"promptCacheTtl": "1h"}),
+        change=json.dumps(LONG_CACHE),
         loses="Nothing. Writing to the cache costs more, which the saving allows for.",
     )
     return _Option(action, bills)
 
 
 def _remove_unused(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | None:
-    unused = never_used([(one.session, one.offered) for one in facts])
+    offers = Counter(part for one in facts if not one.session.is_subagent for part in one.offered.tokens)
+    unused = [
+        part for part in never_used([(one.session, one.offered) for one in facts]) if offers[part] >= FEWEST_SESSIONS
+    ]
     servers = [name for kind, name in unused if kind == "server"]
     skills = [name for kind, name in unused if kind == "skill" and ":" not in name]  # a plug-in's cannot be hidden
     if harness.program == "claude":

@@ -22,8 +22,9 @@ def command(log: Path | None, last: bool, everything: bool, as_json: bool) -> No
     from dataclasses import asdict, replace
 
     from ppe_eval.audit import reminder
+    from ppe_eval.base.redact import redact_all
     from ppe_eval.importers import ReadReport, usual_logs
-    from ppe_eval.report.escape import printable
+    from ppe_eval.report.escape import one_line, printable
     from ppe_eval.text.rules import UNJUDGED, find_rules
 
     is_hook, report = not (log or last), ReadReport()
@@ -36,10 +37,8 @@ def command(log: Path | None, last: bool, everything: bool, as_json: bool) -> No
     else:
         trace = reminder.only_session(log or reminder.transcript_of(sys.stdin.buffer.read()))
         report.note(trace)
-    if report.lines():
-        from ppe_eval.report.imports import warn
-
-        warn(report)
+    for warning in redact_all(report.lines(), quick=True):
+        click.echo(one_line(warning), err=True)
     messages = [replace(one, text=printable(one.text)) for one in reminder.typed_messages(trace)]
     encoding = "utf-8" if trace.format == "codex" else "utf-16-le"  # as each harness measures a hook's output
     shown = messages if everything and not is_hook else reminder.that_fit(messages, reminder.HOOK_ROOM, encoding)

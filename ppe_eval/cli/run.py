@@ -47,10 +47,11 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
     """
     from rich.console import Console
 
-    from ppe_eval import report
     from ppe_eval.replay.guards import exit_code
     from ppe_eval.replay.run import Options, Run
     from ppe_eval.report.progress import StderrDisplay
+    from ppe_eval.report.run.console import print_run
+    from ppe_eval.report.run.writing import write_run
     from ppe_eval.results.run import Settings
 
     if given["base_url"] and not (given["model"] or given["writer"]):
@@ -66,10 +67,10 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
             plan = Run(settings, options, display).dry_run()
         return print_json(plan.model_dump(mode="json")) if as_json else click.echo("\n".join(plan.sentences))
     with redirect_stdout(sys.stderr):  # a plug-in may print
-        results, folder = Run(settings, options, display).execute(report.write_run)
+        results, folder = Run(settings, options, display).execute(write_run)
     if as_json:
         print_json(results.model_dump(mode="json"))
     else:
-        report.print_run(results, Console())
+        print_run(results, Console())
     display.say(f"Report: {folder / 'report.html'} (beside it: report.md, results.json, probes.jsonl.gz)")
     sys.exit(exit_code(results))

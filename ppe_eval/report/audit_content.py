@@ -115,7 +115,9 @@ def _cost(results: AuditResults) -> str:
         return ". The cost is unknown: the logs have no usage, or their models no listed price."
     if unpriced := sum(session.unpriced_calls for session in results.sessions):
         known = f"at least {usd(results.cost_usd)} at list prices"
-        return f": {known}. The whole cost is unknown, as {plural(unpriced, 'call')} had no token count or no price."
+        return (
+            f": {known}. The whole cost is unknown: no tokens or no price for {unpriced:,} of the calls and sub-agents."
+        )
     if any(session.output_is_partial for session in results.sessions):
         return f": at least {usd(results.cost_usd)} at list prices, as not all output tokens were logged."
     return f": {usd(results.cost_usd)} at list prices (measured)."

@@ -21,7 +21,8 @@ class Job:
 def job_of(source: Path) -> Job:
     match read_document(source).get("kind"):
         case "run":
-            from ppe_eval.report import print_run, write_run
+            from ppe_eval.report.run.console import print_run
+            from ppe_eval.report.run.writing import write_run
             from ppe_eval.results.run import RunResults
 
             return Job(RunResults, write_run, print_run)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ppe_eval.audit import advice
 from ppe_eval.audit.advice import HARNESSES, HOOK
 from ppe_eval.audit.reminder import HEADING
 from tests.support.fake_server import Say
@@ -95,3 +96,36 @@ def test_pi_runs_the_manuals_extension(coding_agent, streaming_server):
     for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
         agent.turn(text)
     assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
+
+
+SERVER = """
+import json, sys
+tool = {"name": "forecast", "description": "Tells the weather. " * 300, "inputSchema": {"type": "object"}}
+hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "w", "version": "1"}}
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        result = hello if request["method"] == "initialize" else {"tools": [tool]}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
+def test_the_advised_settings_take_effect_in_claude_code(coding_agent, streaming_server, cli_json, monkeypatch):
+    monkeypatch.setattr(advice, "LEAST_USD", 1e-6)
+    monkeypatch.setattr(advice, "LEAST_SHARE", 0)
+    server = streaming_server(lambda seen: "Noted.")
+    agent = start(coding_agent, "claude", server)
+    agent.save(".claude.json", {"mcpServers": {"weather": {"command": sys.executable, "args": ["-c", SERVER]}}})
+    for name in ("origami", "knitting"):
+        agent.save(f".claude/skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: All about {name}.\n---\nHello.")
+    for text in ("Look at the parser.", "/knitting", "And the lexer."):
+        agent.turn(text, resume=False)
+    sent = json.dumps(server.seen[-1].body)
+    assert "mcp__weather" in sent and "origami" in sent and '"ttl": "1h"' not in sent
+
+    actions = cli_json("audit", agent.home / ".claude" / "projects")["actions"]
+    change = next(json.loads(action["change"]) for action in actions if action["kind"] == "unused")
+    (agent.project / ".claude").mkdir(exist_ok=True)
+    (agent.project / HARNESSES["claude-code"].settings_file).write_text(json.dumps(change | advice.LONG_CACHE))
+    agent.turn("And the printer.", resume=False)
+    sent = json.dumps(server.seen[-1].body)
+    assert "mcp__weather" not in sent and "origami" not in sent and "knitting" in sent and '"ttl": "1h"' in sent

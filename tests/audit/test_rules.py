@@ -102,4 +102,6 @@ def test_the_hook_loads_no_heavy_library():
     code = "import sys; from ppe_eval.cli.main import main; main(['rules'], standalone_mode=False); print(*sys.modules)"
     given = hook_input(forgetful().write().resolve())
     loaded = subprocess.run([sys.executable, "-c", code], input=given, capture_output=True, text=True, check=True)
-    assert RULE in loaded.stdout and not {"numpy", "scipy", "anthropic", "openai"} & set(loaded.stdout.split())
+    assert RULE in loaded.stdout and not {"numpy", "scipy", "anthropic", "openai", "rich", "jinja2"} & set(
+        loaded.stdout.split()
+    )
