@@ -19,6 +19,7 @@ from ppe_eval.proxy.upstream import LOCAL_HOSTS
 
 PLUGIN = Path(__file__).with_name("agent_plugin.mjs")
 TOKEN_VARIABLE = "PPE_EVAL_RECALL_TOKEN"
+_ANTHROPIC_URL = "ANTHROPIC_BASE_URL"
 _NPM_RETRIES = "npm_config_fetch_retries"
 
 
@@ -77,27 +78,33 @@ def connect_agent(
 
 
 def _set_up_any(launch: _Launch) -> None:
-    for name, usual_path in (("ANTHROPIC_BASE_URL", ""), ("OPENAI_BASE_URL", "/v1")):
+    for name, usual_path in ((_ANTHROPIC_URL, ""), ("OPENAI_BASE_URL", "/v1")):
         launch.environment[name] = launch.base_url(launch.environment.get(name), usual_path)
 
 
 def _set_up_claude(launch: _Launch) -> None:
     """Its settings files outrank the environment, and `--settings` outranks them."""
-    name, environment = "ANTHROPIC_BASE_URL", launch.environment
-    for path in (launch.cwd / ".claude/settings.json", launch.cwd / ".claude/settings.local.json"):
-        if launch.cwd != launch.home and dig(_read(path, json.loads), "env", name):
-            launch.require_upstream(f"{path} sets {name}, which counts only if you trust the project")
     given = (launch.take_option("--settings") or "{}").strip()
-    settings = _parse(given, json.loads, "--settings") if given[:1] == "{" else _read(launch.cwd / given, json.loads)
-    users = _read(Path(environment.get("CLAUDE_CONFIG_DIR") or launch.home / ".claude") / "settings.json", json.loads)
-    own = dig(settings, "env", name) or dig(users, "env", name) or environment.get(name)
-    environment[name] = settings.setdefault("env", {})[name] = launch.base_url(own)
+    if not (given.startswith("{") or (launch.cwd / given).is_file()):
+        raise InputError(f"there is no settings file {given}")
+    settings = _parse(given, json.loads, "--settings") if given[0] == "{" else _read(launch.cwd / given, json.loads)
+    url = launch.base_url(None if launch.proxy.upstream.root else _claudes_own_url(launch, settings))
+    launch.environment[_ANTHROPIC_URL] = settings.setdefault("env", {})[_ANTHROPIC_URL] = url
     options = []
     if launch.proxy.can_recall:
         settings.setdefault("permissions", {}).setdefault("allow", []).append(f"mcp__{SERVER_NAME}__recall")
         servers = {"mcpServers": {SERVER_NAME: {"type": "http", **launch.recall_server}}}
         options.append(f"--mcp-config={launch.save('mcp.json', servers)}")
     launch.arguments[:0] = [*options, f"--settings={launch.save('settings.json', settings)}"]
+
+
+def _claudes_own_url(launch: _Launch, given: dict[str, Any]) -> str | None:
+    for path in (launch.cwd / ".claude/settings.json", launch.cwd / ".claude/settings.local.json"):
+        if launch.cwd != launch.home and dig(_read(path, json.loads), "env", _ANTHROPIC_URL):
+            launch.require_upstream(f"{path} sets {_ANTHROPIC_URL}, which counts only if you trust the project")
+    folder = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.home / ".claude")
+    sources = (given, _read(folder / "settings.json", json.loads), {"env": launch.environment})
+    return next(filter(None, (dig(source, "env", _ANTHROPIC_URL) for source in sources)), None)
 
 
 def _set_up_codex(launch: _Launch) -> None:

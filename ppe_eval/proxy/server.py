@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import secrets
 import socket
 import threading
@@ -100,6 +101,7 @@ class Proxy:
             handler_cancellation=True,  # a client that hangs up ends the call that it is paying for
             auto_decompress=False,
             access_log=None,
+            logger=logging.Logger(__name__, logging.CRITICAL),  # its errors quote a malformed request's headers
             max_field_size=MAX_HEADER_BYTES,
             shutdown_timeout=0.5,
         )
@@ -134,10 +136,8 @@ class Proxy:
             return _refusal(404, "this address belongs to an earlier run of the proxy")
         data = await request.read()
         try:
-            if request.method == "POST" and (format := format_of(request.path)):
-                encoding = headers.get("Content-Encoding", "").lower()
-                if outgoing := await self._in_worker(self._rewriter.prepare, format, data, encoding):
-                    return await self._call_model(request, url, outgoing)
+            if outgoing := await self._prepare(request, data):
+                return await self._call_model(request, url, outgoing)
             async with self.upstream.send(request, url, data) as answer:
                 return await _stream_back(request, answer)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -145,6 +145,16 @@ class Proxy:
             cause = getattr(error, "strerror", None) or type(error).__name__
             self._notify(notice := f"no answer from {url.origin()}: {cause}")
             return _refusal(502, notice)
+
+    async def _prepare(self, request: web.Request, data: bytes) -> Outgoing | None:
+        if request.method != "POST" or not (format := format_of(request.path)):
+            return None
+        encoding = request.headers.get("Content-Encoding", "").lower()
+        try:
+            return await self._in_worker(self._rewriter.prepare, format, data, encoding)
+        except Exception as error:  # no fault of the proxy's may stop the agent
+            self._notify(f"a request could not be read ({type(error).__name__}), so it was sent as it is, uncounted")
+            return None
 
     async def _call_model(self, request: web.Request, url: URL, outgoing: Outgoing) -> web.StreamResponse:
         refused: Outgoing | None = None

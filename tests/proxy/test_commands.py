@@ -15,7 +15,7 @@ from ppe_eval.cli.proxy import state_folder
 from ppe_eval.cost import price
 from ppe_eval.proxy import Proxy, connect_agent
 from ppe_eval.trace.events import Usage
-from tests.proxy.client import BUDGET, FORMATS, RULE, SYSTEM, Client, proxy_process
+from tests.proxy.client import BUDGET, FORMATS, RULE, SYSTEM, Client, post, proxy_process
 from tests.support.fake_server import KEY
 
 WRAP = [sys.executable, "-m", "ppe_eval", "wrap"]
@@ -126,6 +126,17 @@ def test_wrap_does_not_guess_where_a_key_belongs(command, file, text, tmp_path):
     Path(file).write_text(text)
     with Proxy() as proxy, pytest.raises(InputError, match=r"--upstream|cannot read"):
         connect_agent(command, {"HOME": str(tmp_path / "home")}, proxy, tmp_path, tmp_path / "project")
+
+
+def test_claudes_settings_outrank_its_environment_in_naming_its_server(provider, streaming_server, tmp_path):
+    Path(".claude").mkdir()
+    Path(".claude/settings.json").write_text(json.dumps({"env": {"ANTHROPIC_BASE_URL": provider.root}}))
+    environment = {"HOME": str(tmp_path), "ANTHROPIC_BASE_URL": (other := streaming_server()).root}
+    with Proxy() as proxy:
+        url = connect_agent(["claude"], environment, proxy, tmp_path, tmp_path)[1]["ANTHROPIC_BASE_URL"]
+        assert url.endswith(provider.root.removeprefix("http://"))
+        post(proxy.url, url.removeprefix(proxy.url) + "/v1/messages", json.dumps(Client(url).body())).read()
+    assert (len(provider.seen), other.received) == (1, [])
 
 
 def test_wrap_keeps_the_settings_that_claude_was_given(provider, tmp_path):

@@ -221,6 +221,15 @@ def test_a_huge_body_is_refused_before_it_is_sent(provider, start_proxy):
         assert connection.recv(1000).startswith(b"HTTP/1.1 413")
 
 
+def test_a_malformed_request_is_refused_without_printing_its_key(provider):
+    with proxy_process(provider.root) as process:
+        with socket.create_connection(("127.0.0.1", int(process.url.rpartition(":")[2])), timeout=30) as connection:
+            connection.sendall(f"POST /v1/messages HTTP/1.1\r\nx-api-key : {KEY}\r\n\r\n".encode())
+            assert b" 400 " in connection.recv(1000)
+        process.terminate()
+        assert KEY not in process.stderr.read()
+
+
 def test_a_websocket_is_sent_back_to_http(provider, start_proxy):
     headers = {"Upgrade": "websocket", "Connection": "Upgrade"}
     assert post(start_proxy(provider).url, "/v1/responses", None, headers, "GET").status == 426
