@@ -4,6 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
+from ppe_eval import importers
+from ppe_eval.trace.session import Trace
+
 SHARED = Path(os.environ.get("PPE_EVAL_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 TUNING_REPOSITORIES = {"agentv", "claude-code-viewer", "cli", "code-insights", "context-evaluator", "session-bridge"}
 HELD_OUT_REPOSITORIES = {"chkit", "cyspbot", "entire-graph", "git-sync", "oh-my-posh"}
@@ -19,6 +22,14 @@ def real_logs(half: str = "all") -> list[Path]:
     halves["all"] = TUNING_REPOSITORIES | HELD_OUT_REPOSITORIES
     logs = sorted(log for harness in ("claude-code", "codex") for log in (SHARED / "logs" / harness).iterdir())
     return [log for log in logs if repository_of(log) in halves[half]]
+
+
+def real_traces(half: str = "all") -> list[Trace]:
+    """Those logs and the stored sessions of the same repositories, with forks collapsed and no sub-agents."""
+    repositories = set(map(repository_of, real_logs(half)))
+    stored = [path for path in sorted((SHARED / "sessions").glob("*.gz")) if repository_of(path) in repositories]
+    traces = [importers.load(path)[0] for path in [*real_logs(half), *stored]]
+    return [traces[place] for place in importers.independent([importers.fingerprint(trace) for trace in traces])]
 
 
 def is_for_tuning(identifier: str) -> bool:

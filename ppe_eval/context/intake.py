@@ -65,7 +65,7 @@ class Intake:
             view.append(Group.note(CLOSING, "injected", turn))
         if self._continues_reply():
             first, *earlier_blanks = view.groups[-1].messages
-            merged = Message(_merge(first.event, event), "assistant", first.ref)
+            merged = Message(joined_events(first.event, event), "assistant", first.ref)
             view.replace(len(view.groups) - 1, view.groups[-1].with_messages([merged, *earlier_blanks, *blanks]))
             self._waiting += waiting
         else:
@@ -94,7 +94,7 @@ class Intake:
     def _attach_to_latest_result(self, event: Event) -> None:
         index, group = len(self._view.groups) - 1, self._view.groups[-1]
         latest = max(group.messages[1:], key=lambda result: result.ref or 0)
-        merged = Message(_merge(latest.event, event), latest.layer, latest.ref)
+        merged = Message(joined_events(latest.event, event), latest.layer, latest.ref)
         self._view.replace(index, group.with_messages(merged if old is latest else old for old in group.messages))
 
     def _continues_reply(self) -> bool:
@@ -138,7 +138,7 @@ def _placeholder(call_id: str) -> Message:
     return Message(event, "tool")
 
 
-def _merge(first: Event, second: Event) -> Event:
+def joined_events(first: Event, second: Event) -> Event:
     text = "\n\n".join(filter(None, [first.text, second.text]))
     original = None
     if first.original and second.original:

@@ -21,12 +21,13 @@ class Metrics:
 
 
 def measure(context: Context, prompt: Prompt, cache_hit: int, events: int) -> Metrics:
+    texts = [message.event.text for message in prompt.messages if message.event.role == "user"]
     return Metrics(
         tokens=prompt.tokens,
         layers=prompt.tokens_by_layer(),
         dropped_messages=prompt.dropped(events),
         expected_cache_hit=cache_hit,
-        pins_left_out=[pin.text for pin in context.pins.left_out],
+        pins_left_out=[pin.text for pin in context.pins.all if not any(pin.text in text for text in texts)],
         compactions=context.tally.rounds,
         writer_failures=sum(call.failed for call in context.tally.side_calls),
         token_ratio=context.token_ratio,

@@ -19,6 +19,7 @@ _KINDS_BY_NAME: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("search", re.compile(r"grep|glob|search|find|^ls$|list_?(dir|files)")),
     ("read", re.compile(r"read|view|^open|^cat$|fetch")),
 )
+_CHANGING = re.compile(r"replace|edit|write|create|delete|remove|rename|move|insert|format")  # search_and_replace
 _PATCH = re.compile(r"\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", re.DOTALL)
 _PATCH_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _SCRIPT_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*("(?:[^"\\\n]|\\.)*")""")
@@ -60,13 +61,15 @@ def _find_action(call: ToolCall) -> Action:
     name = call.name.lower()
     if edits := _argument_edits(arguments, path, name) or _patch_edits(call.plain_text):
         return Action("edit", tuple(dict.fromkeys(edit.path for edit in edits)), tuple(edits))
-    if path and arguments.get("command") == "view":
-        return Action("read", (path,))
+    if path and isinstance(verb := arguments.get("command"), str) and verb.isidentifier():  # an editor's own command
+        return Action("read", (path,)) if verb == "view" else Action("other")
     if command := _shell_text(arguments):
         words = (word.strip("'\"") for match in _SHELL_READ.finditer(command) for word in match[1].split())
         if files := tuple(dict.fromkeys(word for word in words if _FILE_WORD.fullmatch(word))):
             return Action("read", files, command=command)
         return Action("search" if _SHELL_SEARCH.match(command) else "command", command=command)
+    if _CHANGING.search(name) and not _KINDS_BY_NAME[0][1].search(name):
+        return Action("other")
     kind: Kind = next((kind for kind, pattern in _KINDS_BY_NAME if pattern.search(name)), "other")
     return Action(kind, (path,) if path and kind == "read" else ())
 

@@ -17,10 +17,10 @@ _NAME = re.compile(
 )
 
 
-def splitter(characters: str) -> Callable[[str], list[bytes]]:
+def splitter(characters: str) -> Callable[[str], list[str]]:
     """A function from a text to its runs of these ASCII characters. It is thrice as fast as a pattern."""
     others_to_spaces = bytes(byte if chr(byte) in characters else ord(" ") for byte in range(256))
-    return lambda text: text.encode("ascii", "replace").translate(others_to_spaces).split()
+    return lambda text: text.encode("ascii", "replace").translate(others_to_spaces).decode().split()
 
 
 _candidates_in = splitter(string.ascii_letters + string.digits + "_@~./$+-")
@@ -32,6 +32,6 @@ def find_names(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=50_000)
-def _name_in(spelling: bytes) -> str:
-    word = spelling.decode().lstrip("+").rstrip("./-+")
+def _name_in(spelling: str) -> str:
+    word = spelling.lstrip("+").rstrip("./-+")
     return word if 4 <= len(word) <= MAX_NAME and _NAME.search(word) else ""

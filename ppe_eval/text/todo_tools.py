@@ -9,13 +9,15 @@ from ppe_eval.trace.events import Event, ToolCall
 
 State = Literal["open", "in progress", "done", "dropped"]
 
+CLOSED_ITEMS = 8
 CHECKBOX = re.compile(r"^[ \t]{0,12}(?:[-*+]|\d{1,3}[.)])? ?\[([ xX~-])\] +(\S.*)", re.MULTILINE)
 _LIST_KEYS = ("todos", "plan", "task_list", "tasks")
-_TEXT_KEYS = ("content", "step", "subject", "title", "description", "text")
+_TEXT_KEYS = ("content", "step", "subject", "title", "description", "text", "task", "item", "name")
+_STATE_KEYS = ("status", "state", "done", "completed")
 _ASSIGNED_ID = re.compile(r"Task #?(\w+) created")
 _STATES: dict[str, State] = {
     **dict.fromkeys(("in_progress", "in-progress", "-", "~"), "in progress"),
-    **dict.fromkeys(("completed", "done", "x"), "done"),
+    **dict.fromkeys(("completed", "complete", "done", "true", "x"), "done"),
     **dict.fromkeys(("cancelled", "canceled", "deleted", "skipped"), "dropped"),
 }
 
@@ -24,7 +26,6 @@ _STATES: dict[str, State] = {
 class Item:
     text: str
     state: State = "open"
-    last_said: str = field(default="", compare=False)  # the latest sentence of chat about it
 
     @property
     def is_open(self) -> bool:
@@ -35,18 +36,31 @@ def state_named(status: object) -> State:
     return _STATES.get(str(status).lower(), "open")
 
 
+@dataclass
 class ToolList:
     """A call takes effect at once, and is undone if its result is an error."""
 
-    def __init__(self) -> None:
-        self.items: dict[str, Item] = {}  # by the harness's id
-        self._unanswered: dict[str, dict[str, Item]] = {}  # by call id: the list as it was before the call
+    items: dict[str, Item] = field(default_factory=dict)  # by the harness's id
+    _unanswered: dict[str, dict[str, Item]] = field(default_factory=dict)  # by call id: the list before the call
+
+    def written(self) -> str:
+        """Open items come first, so that they are the last to be cut."""
+        rows = [
+            (item.is_open, f"- [{' ' if item.is_open else 'x'}] {item.text} ({item.state}, #{key})")
+            for key, item in self.items.items()
+        ]
+        lines = [line for is_open, line in rows if is_open] + [line for is_open, line in rows if not is_open][
+            -CLOSED_ITEMS:
+        ]
+        return "\n".join(["[Your to-do list, as you last set it]", *lines]) if lines else ""
 
     def update(self, event: Event) -> None:
         if event.role == "assistant":
             self._unanswered = {}
             for call in event.calls:
-                if action_of(call).kind == "plan":
+                if action_of(call).kind == "plan" or (
+                    action_of(call).kind == "other" and _rows_with_states(call.arguments_object)
+                ):
                     self._unanswered[call.id] = self.items
                     self.items = self._after(call)
         elif event.call_id in self._unanswered:
@@ -61,6 +75,7 @@ class ToolList:
     def _after(self, call: ToolCall) -> dict[str, Item]:
         arguments = call.arguments_object
         rows = next((arguments[key] for key in _LIST_KEYS if key in arguments), None)
+        rows = _rows_with_states(arguments) if rows is None else rows
         if isinstance(rows, str) and (boxes := CHECKBOX.findall(rows)):
             rows = [{"text": text, "status": mark} for mark, text in boxes]
         if isinstance(rows, list):
@@ -80,6 +95,20 @@ class ToolList:
         return item if item.text or key not in self.items else replace(self.items[key], state=item.state)
 
 
+def _rows_with_states(arguments: dict[str, Any]) -> list[Any] | None:
+    """A to-do list under any name: rows that each have a text and a state, and a state that we know among them."""
+    for rows in arguments.values():
+        if isinstance(rows, list) and rows and all(isinstance(row, dict) and _item_of(row).text for row in rows):
+            states = {str(_state_in(row)).lower() for row in rows}
+            if "none" not in states and not states.isdisjoint([*_STATES, "pending", "todo", "open", "false"]):
+                return rows
+    return None
+
+
+def _state_in(row: dict[str, Any]) -> object:
+    return next((row[key] for key in _STATE_KEYS if key in row), None)
+
+
 def _item_of(row: dict[str, Any]) -> Item:
     text = next((value for key in _TEXT_KEYS if isinstance(value := row.get(key), str)), "")
-    return Item(text.strip(), state_named(row.get("status")))
+    return Item(text.strip(), state_named(_state_in(row)))

@@ -42,7 +42,7 @@ def killed_copy(path):
 
 
 @pytest.mark.parametrize(
-    "strategy", ["cmv+pin+recall+search+cheapest-cache", "mask-batched+index", "counter.py:Counter+pin"]
+    "strategy", ["ppe", "cmv+pin+recall+search+cheapest-cache", "mask-batched+index", "counter.py:Counter+pin"]
 )
 def test_after_a_kill_at_any_point_the_session_goes_on_alike(strategy, added):
     Path("counter.py").write_text(COUNTER)

@@ -110,7 +110,7 @@ class Writer:
 
 def test_calls_and_results_stay_or_go_together():
     writer = Writer(lambda: "Work went on.")
-    engine = Engine("ppe", 4000, writer=writer)
+    engine = Engine("combo", 4000, writer=writer)
     user(engine, "Go.")
     for n in range(20):
         blocks = [
@@ -152,10 +152,11 @@ def test_a_failed_or_overgrown_summary_replaces_nothing(write):
     engine = Engine("ppe", 4000, writer=writer)
     user(engine, "Port the invoice exporter to the kestrel API.")
     failures = 0
-    for _ in range(16):
-        work(engine, 1, turn_every=0)
+    for n in range(16):
+        user(engine, "Go on with the port, and tell me what the workers have printed since.")
         assert_sound(engine)
         failures += engine.metrics.writer_failures
+        reply(engine, log_lines(f"said{n}", 40))
     user(engine, "And now?")
     text = text_of(engine)
     assert failures > 0

@@ -1,4 +1,4 @@
-"""`ppe`: folds when full into a journal, the rules, an index of names, and the text of the files under edit."""
+"""`ppe`: what was said stays, and what was fetched fades."""
 
 from ppe_eval.strategies.ppe.strategy import Ppe
 

@@ -1,109 +1,199 @@
-"""The journal's entries, as they are drawn from messages. Each has a weight: how much it deserves its room."""
+"""The history as `ppe` keeps it: an entry for each thing that was said, and one for each tool call.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+An entry has an allowance of characters, which only ever shrinks. What it cannot hold can be recalled by its ref.
+"""
 
-from ppe_eval.context.context import Context
-from ppe_eval.context.mechanisms.pin import ranked_sentences
-from ppe_eval.context.mechanisms.writing import write_summary
-from ppe_eval.context.protocols import SummaryJob
-from ppe_eval.context.view import Group
-from ppe_eval.context.writers.notes import ACTION, AGENT, OUTPUT, USER, notable_lines
-from ppe_eval.text.actions import action_of
-from ppe_eval.text.phrases import phrases
-from ppe_eval.text.prose import sentences
-from ppe_eval.text.rules import approved_proposal, proposal_confidence
-from ppe_eval.trace.events import Event
-from ppe_eval.trace.tokens import count_each, count_tokens, head_and_tail
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-ANSWERED, SUMMARY = "Agent, just before", "Summary"
-TYPED_KINDS = (USER, ANSWERED)
+from ppe_eval.trace.prompt import ref_tag
+
+Span = tuple[int, int]
 GAP = "[…]"
-SECTIONS = ("decisions, with reasons", "approaches ruled out", "files changed", "errors met", "what is still open")
-PASTED_TOKENS = 70
-SHORT_ANSWER = 80  # characters; so short a message means little without what it answers
-_LABEL_TOKENS = 10
-_LEAD_INS = ("Let me ", "Now let ", "Let's ", "Now I ")
-_DECISION = phrases(
-    r"""decid\w+|decision|cho(?:se|sen)|settled on|opt(?:ed|ing)|go(?:ing)? with|we(?:'ll| will)|rather than|instead
-    |rul(?:ed|ing) out|reject\w+|abandon\w+|revert\w+|dead end|gave up|tried|(?:won't|didn't|doesn't) (?:work|help)
-    |root cause|turn(?:s|ed) out|because"""
-)
+MADE, FAILED = "made", "failed"  # how a call ended
+UNLIMITED = 1e9
+SHORTEST_PROSE = 160  # characters; less of a reply or a report tells nothing
+SHORTEST_OUTPUT = 60  # output this short is always kept
+SHORTEST_EXTRACT = 120
+WHOLE_OUTPUT = 2.5  # output is far more use whole than cut
+SHORTEST_LINE = 30  # a call whose allowance falls below this loses its line too
+LABEL = 110  # characters of a call's arguments that its line always shows
+WHOLE = 1.25  # a text that is this little over its allowance is not worth cutting
+MESSAGE_FRAME_TOKENS = 5
+CUT_TOKENS = 12
+LINE_TOKENS = 11
+SEARCH_STEPS = 8
 
 
-class Entry(NamedTuple):
+@dataclass(eq=False)
+class Said:
+    """Text from the user, the agent or the harness. Narration is what the agent says beside a tool call."""
+
+    kind: Literal["typed", "reply", "narration", "summary", "report", "standing"]
     ref: int
-    turn: int
-    kind: str
-    part: int  # its place among the entries of one event
-    text: str
-    weight: float
+    step: int
+    length: int
     tokens: int
+    allowance: float
+    weight: float = 1.0
+    spans: list[Span] = field(default_factory=list)  # these stay, whatever the allowance
+    subject: str = ""  # of standing context: a later entry on the same subject replaces it
+    summary: str = ""
+    is_aside: bool = False  # typed in answer to a tool call
+
+    @property
+    def is_whole(self) -> bool:
+        return self.length <= self.allowance * WHOLE
+
+    @property
+    def is_gone(self) -> bool:
+        if not self.length:  # it held only media, or a block that we cannot read
+            return not self.subject
+        return not (self.is_whole or self.spans or self.allowance >= SHORTEST_PROSE)
+
+    def size(self, allowance: float) -> float:
+        """About how many tokens it takes."""
+        if self.length <= allowance * WHOLE:
+            return self.tokens + MESSAGE_FRAME_TOKENS
+        kept = allowance if allowance >= SHORTEST_PROSE else 0
+        for start, end in self.spans:
+            kept += end - start
+        return kept and min(kept / self.length, 1) * self.tokens + MESSAGE_FRAME_TOKENS + CUT_TOKENS
+
+    def kept_spans(self, text: str) -> list[Span]:
+        if self.is_whole:
+            return [(0, len(text))]
+        return merged(text, [*self.spans, *ends_of(text, self.allowance * (self.allowance >= SHORTEST_PROSE))])
+
+    def shown(self, text: str) -> str:
+        return text if self.is_whole else joined(text, self.kept_spans(text), f"[… the whole is {ref_tag(self.ref)}]")
 
 
-def of_typed(context: Context, group: Group) -> Iterator[Entry]:
-    """A person's message in parts that join up to it, but for the middle of pasted output."""
-    ref = group.ref or 0
-    event = context.log[ref]
-    if ref and len(event.text) < SHORT_ANSWER and (reply := context.log[ref - 1]).role == "assistant":
-        closing = [" ".join(sentence.split()) for sentence in sentences(reply.text[-600:])[-2:]]
-        text = " ".join(closing if len(reply.text) < 300 else closing[-1:])
-        if len(reply.text) < 300 or "?" in text:
-            proposal = approved_proposal(event.text, reply.text)
-            weight = 0.1 + (0.05 + proposal_confidence(proposal) if proposal else 0)
-            yield Entry(ref, group.turn, ANSWERED, 0, text, weight, count_tokens(text) + _LABEL_TOKENS)
-    for part, (text, weight, tokens) in enumerate(event.derived(_typed_parts)):
-        yield Entry(ref, group.turn, USER, part, text, weight, tokens + (1 if part else _LABEL_TOKENS))
+@dataclass(eq=False)
+class Done:
+    """A tool call: what was sent, how it ended, and the part of its output that is worth keeping."""
+
+    ref: int  # of the reply that made the call
+    step: int
+    number: int  # among that reply's calls
+    given_id: str
+    call_id: str  # the same, unless it was in use already
+    tool: str
+    shown_ref: int  # the event that holds most of it
+    sent: str = ""
+    path: str = ""
+    ending: str = "no result"
+    output: str = ""
+    result_ref: int | None = None
+    density: float = 0.3  # tokens for each character
+    allowance: float = UNLIMITED
+    weight: float = 1.0
+    sent_share: float = 1.0  # this and the next multiply the allowance
+    output_share: float = 1.0
+    subject: str = ""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.allowance < SHORTEST_LINE
+
+    def size(self, allowance: float) -> float:
+        if allowance < SHORTEST_LINE:
+            return 0
+        sent, output, room = len(self.sent), len(self.output), allowance * self.output_share
+        if output > SHORTEST_OUTPUT and output > room * WHOLE_OUTPUT:
+            output = int(room) if room >= SHORTEST_EXTRACT else 0
+        return LINE_TOKENS + (min(sent, LABEL + allowance * self.sent_share) + output) * self.density
+
+    @property
+    def sent_allowance(self) -> float:
+        return LABEL + self.allowance * self.sent_share
+
+    @property
+    def shown_output(self) -> str:
+        room = self.allowance * self.output_share
+        if len(self.output) <= max(SHORTEST_OUTPUT, room * WHOLE_OUTPUT):
+            return self.output
+        extract = _end_lines(self.output, int(room)) if room >= SHORTEST_EXTRACT else ""
+        if not extract and self.ending == FAILED:  # its last line most often says why
+            return f"{GAP} {abridged(self.output.rpartition(chr(10))[2], SHORTEST_EXTRACT)}"
+        return extract
 
 
-def of_work(group: Group) -> Iterator[Entry]:
-    """What the agent said and did in a step, and the errors that it met."""
-    if group.kind != "step":
-        return
-    lookups = {call.id for call in group.messages[0].event.calls if action_of(call).kind in ("read", "search")}
-    for message in group.messages:
-        if message.ref is not None and message.event.call_id not in lookups:
-            for part, line in enumerate(message.event.derived(notable_lines)):
-                text = line.text.removeprefix(f"{line.kind}: ")
-                if line.kind == ACTION and text.startswith("set the plan"):
-                    continue  # the to-do list has a note of its own, which stays current
-                weight = line.weight / 4 + _lasting_value(line.kind, text, part)
-                yield Entry(message.ref, group.turn, line.kind, part, text, weight, line.tokens + 4)
+Entry = Said | Done
 
 
-def _lasting_value(kind: str, text: str, part: int) -> float:
-    """Decisions, dead ends and errors cannot be read off the files again, as actions can."""
-    if kind != AGENT:
-        return 0.5 if kind == OUTPUT else 0.0
-    # A reply opens with its point, unless that is only a lead-in.
-    is_lead_in = len(text) < 40 or text.endswith(":") or text.startswith(_LEAD_INS)
-    return (-0.2 if is_lead_in else 0.2 + 0.2 / (1 + part)) + 0.6 * bool(_DECISION.search(text.lower()))
+def size_of(entries: Sequence[Entry]) -> float:
+    return sum([entry.size(entry.allowance) for entry in entries])
 
 
-def summarised(context: Context, groups: list[Group], tokens: int) -> list[Entry]:
-    """The writer's account of the groups, a line an entry. Nothing, if it failed."""
-    messages = [message for group in groups for message in group.messages]
-    text = write_summary(context, SummaryJob(messages, SECTIONS, tokens)) or ""
-    lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
-    return [
-        Entry(groups[-1].ref or 0, groups[-1].turn, SUMMARY, part, line, 0.7, size + 2)
-        for part, (line, size) in enumerate(zip(lines, count_each(lines), strict=True))
-    ]
+def shrink_to_fit(entries: Sequence[Entry], tokens: float, weight_of: Callable[[Entry], float], most: float) -> float:
+    """Lower each allowance to its weight times one scale, the largest up to `most` at which they fit. Returns it."""
+    weighted = [(entry.size, entry.allowance, weight_of(entry)) for entry in entries]
+
+    def fits(scale: float) -> bool:
+        return sum([size(min(allowance, scale * weight)) for size, allowance, weight in weighted]) <= tokens
+
+    low, high = 1.0, most
+    if fits(most):
+        low = most
+    else:
+        for _ in range(SEARCH_STEPS):
+            middle = (low * high) ** 0.5
+            low, high = (middle, high) if fits(middle) else (low, middle)
+    for entry, (_, allowance, weight) in zip(entries, weighted, strict=True):
+        entry.allowance = min(allowance, low * weight)
+    return low
 
 
-def _typed_parts(event: Event) -> list[tuple[str, float, int]]:
-    text = event.text
-    parts: list[tuple[str, float]] = []
-    position = 0
-    for sentence in event.derived(ranked_sentences):
-        between = text[position : sentence.start]
-        if len(between.strip()) > 8:  # more than a list marker
-            parts.append((head_and_tail(between, PASTED_TOKENS, GAP), -0.1))
-            position = sentence.start
-        end = sentence.start + len(sentence.text)
-        # A short message is all to the point, and a long one opens with its point.
-        parts.append((text[position:end], sentence.confidence + 0.1 * (len(text) < 300) + 0.05 * (not parts)))
+def abridged(text: str, characters: float) -> str:
+    return text if len(text) <= characters * WHOLE else joined(text, ends_of(text, characters), GAP)
+
+
+def _end_lines(output: str, characters: int) -> str:
+    """The first and the last lines, whole. Parts of lines are kept only where there is room for them to make sense."""
+    start = output.find("\n", len(output) - characters // 2 - 1) + 1 or len(output)
+    end = max(output.rfind("\n", 0, characters - (len(output) - start) + 1), 0)
+    if characters >= 2 * SHORTEST_PROSE and end + len(output) - start < characters // 2:
+        return abridged(output, characters)
+    return joined(output, [(0, end), (start, len(output))], GAP) if end or start < len(output) else ""
+
+
+def ends_of(text: str, characters: float) -> list[Span]:
+    """The start and the end of a text, which most often say what it is and how it came out. Cut between words."""
+    if not characters:
+        return []
+    end, start = int(characters * 0.6), len(text) - int(characters * 0.4)
+    for boundary in ("\n", ". ", " "):
+        if (found := text.rfind(boundary, end // 2, end + 1)) > 0:
+            end = found + len(boundary) - 1
+            break
+    for boundary in ("\n", ". ", " "):
+        if (found := text.find(boundary, start - 1, (start + len(text)) // 2)) > 0:
+            start = found + len(boundary)
+            break
+    return [(0, end), (start, len(text))]
+
+
+def merged(text: str, spans: list[Span]) -> list[Span]:
+    """In order, and joined where they overlap or only a list marker parts them."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and (start <= result[-1][1] or len(text[result[-1][1] : start].strip()) < len(GAP) * 2):
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
+
+
+def joined(text: str, spans: list[Span], marker: str) -> str:
+    """The spans, with `marker` at the first gap and a short one at each other."""
+    parts, position = [], 0
+    for start, end in [*spans, (len(text), len(text))]:
+        if (gap := text[position:start]).strip():
+            space = "\n" if "\n" in gap else " "
+            parts.append(f"{space}{marker}{space}")
+            marker = GAP
+        parts.append(text[start:end])
         position = end
-    if text[position:].strip():
-        parts.append((head_and_tail(text[position:], PASTED_TOKENS, GAP), -0.1))
-    return [(*part, size) for part, size in zip(parts, count_each([part for part, _ in parts]), strict=True)]
+    return "".join(parts).strip()

@@ -1,0 +1,82 @@
+"""What is kept of a tool call once it fades."""
+
+from typing import NamedTuple
+
+from ppe_eval.strategies.ppe.entries import FAILED, MADE, Done, abridged
+from ppe_eval.strategies.ppe.listings import without_shell_header
+from ppe_eval.strategies.ppe.outcomes import Outcome
+from ppe_eval.text.actions import Edit, Kind, action_of
+from ppe_eval.trace.events import ToolCall
+
+LONGEST_KEPT = 16_000  # characters of a call's arguments, and of its output
+SHORT_READ = 400  # characters; a file this short is kept as it was read
+FAILURE_SHARE = 1.5
+LEAST_DENSITY = 0.27
+
+
+class Worth(NamedTuple):
+    """How a kind of call shares in the room: as a whole, and then in its arguments and its output."""
+
+    weight: float
+    sent: float
+    output: float
+
+
+WORTH: dict[Kind, Worth] = {
+    "read": Worth(0.6, 0.3, 1.0),
+    "search": Worth(0.4, 0.3, 0.8),
+    "edit": Worth(1.0, 0.0, 0.5),
+    "command": Worth(1.0, 0.7, 1.0),
+    "plan": Worth(0.3, 0.0, 0.0),  # the latest list is shown whole
+    "delegate": Worth(2.0, 0.4, 2.0),  # a report that took many calls to make, and that no file holds
+    "other": Worth(1.0, 1.0, 1.0),
+}
+
+
+def entry_of(call: ToolCall, unique_id: str, number: int, ref: int, step: int) -> Done:
+    action, arguments = action_of(call), call.arguments_object
+    done = Done(ref, step, number, call.id, unique_id, call.name, shown_ref=ref)
+    done.weight, done.sent_share, done.output_share = WORTH[action.kind]
+    if action.kind == "edit":
+        done.path, done.sent = action.paths[0], " ".join(action.paths[1:])
+    elif action.command:
+        done.sent = abridged(action.command, LONGEST_KEPT)
+    elif action.paths:
+        done.path = action.paths[0]
+        done.sent = " ".join([f"{key}={value}" for key, value in arguments.items() if value != done.path])
+    elif action.kind == "search":
+        done.sent = " ".join([value for value in arguments.values() if isinstance(value, str)])
+    else:
+        done.sent = abridged(call.plain_text, LONGEST_KEPT)
+    return done
+
+
+def describe_result(done: Done, outcome: Outcome, ref: int) -> None:
+    _, action, result, ending, _ = outcome
+    output = without_shell_header(result.text).strip()
+    done.result_ref = ref
+    done.density = max(result.tokens / (len(result.text) + 50), LEAST_DENSITY)
+    if action.kind == "edit" and ending == "done":
+        done.ending, output = MADE, "\n".join(filter(None, map(_change_in, action.edits)))
+    else:
+        lines = output.count("\n") + 1
+        size = f"{lines} lines" if lines > 1 else "1 line" if output else "no output"
+        done.ending = FAILED if ending == "failed" else size
+        if len(output) * 4 > len(done.sent) and action.kind != "edit":
+            done.shown_ref = ref
+        if ending != "done":
+            done.output_share = FAILURE_SHARE
+        elif done.tool.endswith("recall"):
+            output = ""  # it only repeats the session, and is meant to stay for a turn
+        elif action.kind == "read" and action.paths and len(output) > SHORT_READ:
+            output = ""  # file text comes back as excerpts, which are kept up to date
+    done.output = abridged(output, LONGEST_KEPT)
+
+
+def _change_in(edit: Edit) -> str:
+    """What was added, line by line, or if nothing was, what was removed."""
+    old, new = ([line.strip() for line in text.split("\n")] for text in (edit.old or "", edit.new))
+    for sign, lines, others in (("+", new, set(old)), ("-", old, set(new))):
+        if changed := [line for line in lines if len(line) > 2 and line not in others]:
+            return sign + f"\n{sign}".join(changed)
+    return ""
