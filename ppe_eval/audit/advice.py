@@ -171,9 +171,9 @@ def _lower_threshold(harness: Harness, facts: Sequence[SessionFacts]) -> _Option
         title=f"Have {harness.name} compact at about {tokens(threshold)} tokens",
         why=f"{plural(sum(bool(bill.added_compactions) for bill in bills), 'session')} grew past that, up to "
         f"{tokens(max(one.bill.peak for one in facts))}, and every call pays for the whole window.",
-        where=f"In {harness.settings_file}",
+        where=f"{'At the top of' if harness.settings_file.endswith('.toml') else 'In'} {harness.settings_file}",
         change=harness.window_setting(max(good)),
-        loses=f"{plural(added, 'more compaction')}, each of which leaves only a summary. "
+        loses=f"{plural(added, 'more compaction')}, each of which cuts the agent's work to a summary. "
         f"{plural(lost, 'edit')} quoted text from before one.",
     )
     return _Option(action, bills)
@@ -238,7 +238,7 @@ def _remove_unused(harness: Harness, facts: Sequence[SessionFacts]) -> _Option |
         }
         change = json.dumps({name: value for name, value in settings.items() if value})
     elif harness.program == "codex":
-        skills, change = [], "\n".join(f"mcp_servers.{json.dumps(name)}.enabled = false" for name in servers)
+        skills, change = [], "\n".join(f"[mcp_servers.{name}]\nenabled = false" for name in servers)
     else:
         return None
     removed = [*(("server", name) for name in servers), *(("skill", name) for name in skills)]
@@ -248,7 +248,7 @@ def _remove_unused(harness: Harness, facts: Sequence[SessionFacts]) -> _Option |
         kind="unused",
         title=f"Hide {' and '.join(named)} that {harness.name} never used",
         why=f"They took up to {tokens(max(sizes))} tokens of each call in {plural(sum(map(bool, sizes)), 'session')}.",
-        where=f"In {harness.settings_file}",
+        where=f"Merge into {harness.settings_file}",
         change=change,
         loses="The agent can no longer choose them by itself.",
     )
@@ -281,8 +281,9 @@ def _instruction_lines(harness: Harness, findings: Sequence[Finding]) -> Iterato
         yield Action(
             kind="instructions",
             title="Write down what you keep telling the agent",
-            why="You typed each of these in more than one session. Reword any that needs its setting.",
+            why="You typed each of these in more than one session. Reword any that makes no sense alone.",
             where=f"In {harness.instruction_file}",
             change="\n".join(f"- {finding.evidence[0]}" for finding in repeated),
             loses="A few tokens of every call.",
+            evidence=[place for finding in repeated for place in finding.evidence[1:][-MOST_LINES:]],
         )

@@ -1,7 +1,6 @@
 """The hook and the advised settings, with the real agents and their own compactions."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -13,17 +12,14 @@ from ppe_eval.audit.reminder import HEADING
 from tests.support.fake_server import Say
 
 RULE = "Tabs in this house, whatever the formatter thinks."
-COMMAND = f"{sys.executable} -m ppe_eval rules"
 ROOT = Path(__file__).parents[2]
-
-
-def hook():
-    return json.loads(json.dumps(HOOK).replace("ppe-eval rules", COMMAND))
 
 
 def start(coding_agent, name, server, settings=None):
     agent = coding_agent(name, server.root, settings)
-    agent.environment["PYTHONPATH"] = str(ROOT)
+    agent.save("bin/ppe-eval", f'#!/bin/sh\nPYTHONPATH="{ROOT}" exec "{sys.executable}" -m ppe_eval "$@"\n')
+    (agent.home / "bin" / "ppe-eval").chmod(0o755)
+    agent.environment["PATH"] += f":{agent.home / 'bin'}"
     return agent
 
 
@@ -40,7 +36,7 @@ def growing_to(tokens):
 @pytest.mark.parametrize("has_hook", [True, False])
 def test_claude_code_gets_the_words_back_after_each_compaction(coding_agent, streaming_server, cli_json, has_hook):
     server = streaming_server(growing_to(70_000))
-    settings = json.loads(HARNESSES["claude-code"].window_setting(100_000)) | (hook() if has_hook else {})
+    settings = json.loads(HARNESSES["claude-code"].window_setting(100_000)) | (HOOK if has_hook else {})
     agent = start(coding_agent, "claude", server, settings)
     for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
         agent.turn(text)
@@ -80,22 +76,26 @@ def test_codex_runs_the_same_hook(coding_agent, streaming_server):
     server = streaming_server(growing_to(90_000))
     name, _, value = HARNESSES["codex"].window_setting(80_000).partition(" = ")
     agent = start(coding_agent, "codex", server, {name: int(value)})
-    agent.save(".codex/hooks.json", hook())
+    agent.save(".codex/hooks.json", HOOK)
     for text in (RULE, "Grow now.", "Carry on."):
         agent.turn(text, "--dangerously-bypass-hook-trust")
     assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
 
 
-def test_pi_runs_the_manuals_extension(coding_agent, streaming_server):
-    server = streaming_server(growing_to(90_000))
-    settings = {"model": {"contextWindow": 100_000}, "compaction": {"keepRecentTokens": 1}}
-    agent = start(coding_agent, "pi", server, settings)
-    source = re.search(r"```js\n(.*?)```", (ROOT / "docs" / "audit.md").read_text(), re.DOTALL)[1]
-    source = source.replace('"ppe-eval", [', f'{json.dumps(sys.executable)}, ["-m", "ppe_eval", ')
-    agent.save(".pi/agent/extensions/my-words.js", source)
-    for text in (RULE, "Look at the parser.", "Grow now.", "Carry on."):
+@pytest.mark.parametrize(
+    ("name", "folder", "size", "settings"),
+    [
+        ("pi", ".pi/agent/extensions", 390_000, {"compaction": {"keepRecentTokens": 1}}),
+        ("opencode", ".config/opencode/plugins", 990_000, {"compaction": {"tail_turns": 0}}),
+    ],
+)
+def test_the_example_hooks_run(coding_agent, streaming_server, name, folder, size, settings):
+    server = streaming_server(growing_to(size))
+    agent = start(coding_agent, name, server, settings)
+    agent.save(f"{folder}/my-words.js", (ROOT / "examples" / "hooks" / f"{name}.js").read_text())
+    for text in (RULE, "Grow now.", "Carry on."):
         agent.turn(text)
-    assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
+    assert HEADING in server.seen[-1].text and RULE in server.seen[-1].text.partition(HEADING)[2]
 
 
 SERVER = """

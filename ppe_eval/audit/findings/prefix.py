@@ -65,6 +65,8 @@ def offered_in(line: Timeline) -> Offered:
         }
     scale, size = price_model(line.model or "").token_scale, max(line.prefix_tokens, 1)
     usd = line.usd(line.load_of_size(size, line.own_calls))
+    if line.measured_calls and sizes.total():  # together, the parts cannot have been more than the first call
+        scale = min(scale, line.measured_calls[0].prompt / sizes.total())
     scaled = {part: round(count * scale) for part, count in sizes.items()}
     return Offered(scaled, used, len(line.own_calls), usd and usd / size)
 
