@@ -12,6 +12,7 @@ import os
 import shlex
 import sys
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,6 +57,15 @@ def serve(port, last_request):
         print(json.dumps({"id": question["id"], "messages": answers[key], "state": len(history)}), flush=True)
 
 
+@contextmanager
+def headroom_strategy(environment):
+    with TemporaryDirectory() as scratch, only_loopback():
+        last_request = Path(scratch, "request.json")
+        with headroom(environment, RecordingProvider(last_request)) as route:
+            words = [sys.executable, "-m", "benchmarks.headroom_rival", "serve", str(route.port), str(last_request)]
+            yield f"cmd:{shlex.join(words)}"
+
+
 def print_table(rows):
     by_setting = defaultdict(lambda: defaultdict(list))
     for name, row in rows:
@@ -74,7 +84,7 @@ def print_table(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("environment", type=Path)
+    parser.add_argument("environment", type=Path, nargs="?", help="without it, only the other rows")
     parser.add_argument("--sessions", type=int, default=6, help="of those with hand-over questions, evenly spaced")
     options = parser.parse_args()
     names = list(dict.fromkeys(question.session for question in read_questions(QUESTIONS)))
@@ -86,11 +96,9 @@ def main():
         return replay_sessions(traces, strategies, budgets, ["next-action", "handover"], questions=QUESTIONS)
 
     rows = [("`full`", row) for row in replay(["full"], [NO_BUDGET])]
-    with TemporaryDirectory() as scratch, only_loopback():
-        last_request = Path(scratch, "request.json")
-        with headroom(options.environment.resolve(), RecordingProvider(last_request)) as route:
-            words = [sys.executable, "-m", "benchmarks.headroom_rival", "serve", str(route.port), str(last_request)]
-            rows += [("Headroom", row) for row in replay([f"cmd:{shlex.join(words)}"], [NO_BUDGET])]
+    if options.environment:
+        with headroom_strategy(options.environment.resolve()) as strategy:
+            rows += [("Headroom", row) for row in replay([strategy], [NO_BUDGET])]
     rows += [(f"`{row.strategy}` at {row.budget // 1000}k", row) for row in replay(["ppe", "cmv"], BUDGETS)]
     print(f"{len(traces)} sessions, history only\n")
     print_table(rows)
