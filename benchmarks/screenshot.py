@@ -31,9 +31,19 @@ def open_browser() -> Iterator[Browser]:
 @click.option("--width", default=1200, show_default=True)
 @click.option("--height", type=int, help="Default: the whole page.")
 @click.option("--scale", default=1.5, show_default=True, help="Pixels for each CSS pixel.")
-@click.option("--at", "anchor", default="", help="A place in the page, such as table-2 or cell-0.")
+@click.option("--at", "anchor", default="", help="A place in the page, such as table-2.")
+@click.option("--click", "target", metavar="SELECTOR", help="Click the first match before taking the picture.")
 @click.option("--dark", is_flag=True)
-def main(report: Path, picture: Path, width: int, height: int | None, scale: float, anchor: str, dark: bool) -> None:
+def main(
+    report: Path,
+    picture: Path,
+    width: int,
+    height: int | None,
+    scale: float,
+    anchor: str,
+    target: str | None,
+    dark: bool,
+) -> None:
     with open_browser() as browser:
         page = browser.new_page(
             viewport={"width": width, "height": height or 900},
@@ -41,6 +51,8 @@ def main(report: Path, picture: Path, width: int, height: int | None, scale: flo
             color_scheme="dark" if dark else "light",
         )
         page.goto(f"{report.resolve().as_uri()}#{anchor}")
+        if target:
+            page.locator(target).first.click()
         page.screenshot(path=picture, full_page=height is None)
 
 

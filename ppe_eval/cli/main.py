@@ -11,7 +11,21 @@ import click
 from ppe_eval import __version__
 from ppe_eval.base.errors import PpeError
 
-COMMANDS = ("run", "audit", "gate", "wrap", "proxy", "import", "rules", "show", "report", "stats", "list", "init")
+COMMANDS = (
+    "run",
+    "audit",
+    "recommend",
+    "gate",
+    "wrap",
+    "proxy",
+    "import",
+    "rules",
+    "show",
+    "report",
+    "stats",
+    "list",
+    "init",
+)
 _MODULES = {"import": "import_", "list": "list_"}
 
 

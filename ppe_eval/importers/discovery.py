@@ -28,14 +28,15 @@ def find_logs(paths: Iterable[Path | str]) -> list[Path]:
     return sorted(found.values())
 
 
-def usual_logs(every_project: bool) -> list[Path]:
+def usual_logs(every_project: bool, how_to_name: str = "a PATH") -> list[Path]:
     """The logs of the project that the working folder is in, or of every project."""
     project = Project() if every_project else Project.around(Path.cwd())
     places = [format.usual_place for format in record_formats() if format.usual_place]
     logs = {log for place in places for log in place.logs(place.folder(), project)}
     if not logs:
         whose, hint = ("", "") if every_project else (f" of {project.root}", ", or --all for every project")
-        raise InputError(f"no logs{whose} in {', '.join(str(place.folder()) for place in places)}. Give a PATH{hint}")
+        folders = ", ".join(str(place.folder()) for place in places)
+        raise InputError(f"no logs{whose} in {folders}. Give {how_to_name}{hint}")
     return sorted(logs)
 
 

@@ -210,13 +210,20 @@ def _slices_of(scored: Scored, answer: Answer | None, age: int) -> Mapping[str, 
         return {"kind": probe.kind}
     slices = {
         "kind": probe.kind,
-        "age": AGES[-1 if probe.source is None else bisect_right(_AGE_LIMITS, age)],
-        "round": ROUNDS[bisect_right(_ROUND_LIMITS, scored.rounds)],
+        **slices_by_place(None if probe.source is None else age, scored.rounds),
         **probe.labels,
     }
     if answer:
         slices |= {"context": "in context" if scored.found in PASSING else "not in context", **answer.labels}
     return slices
+
+
+def slices_by_place(age: int | None, rounds: int) -> dict[str, str]:
+    """`age` is None for text in the prefix."""
+    return {
+        "age": AGES[-1 if age is None else bisect_right(_AGE_LIMITS, age)],
+        "round": ROUNDS[bisect_right(_ROUND_LIMITS, rounds)],
+    }
 
 
 def _joined(labels: Mapping[str, str]) -> str:

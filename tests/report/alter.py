@@ -11,6 +11,15 @@ def cell_of(results, strategy, budget=16_000):
     return next(cell for cell in results["cells"] if (cell["strategy"], cell["budget"]) == (strategy, budget))
 
 
+def set_figures(results, strategy, cost, rate, budget=16_000):
+    """The same rate for every kind."""
+    cell = cell_of(results, strategy, budget)
+    cell.update(cost_usd=cost, rate=rate, interval=[rate - 0.1, rate])
+    for kind in cell["by"]["kind"]:
+        kind.update(rate=rate, probes_passed=round(rate * kind["probes"]))
+    return cell
+
+
 def with_hostile_text(results):
     """Puts the same text wherever a log, a model, a suite or a plug-in could."""
     name = json.dumps(HOSTILE)
@@ -21,7 +30,8 @@ def with_hostile_text(results):
     for headline in results["headlines"]:
         headline["sentence"] = HOSTILE
     for cell in results["cells"]:
-        cell["by"][HOSTILE] = cell["by"]["age"] = [{**cell["by"]["kind"][0], "key": HOSTILE}]
+        cell["by"]["kind"][0]["key"] = HOSTILE
+        cell["by"][HOSTILE] = cell["by"]["age"] = cell["by"]["kind"][:2]
         for failure in cell["failures"]:
             failure.update(dict.fromkeys(["text", "detail", "probe", "session", "show"], HOSTILE))
     return results

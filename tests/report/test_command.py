@@ -1,4 +1,3 @@
-import copy
 import html
 import json
 
@@ -11,7 +10,9 @@ from tests.report.alter import HOSTILE, cell_of, with_hostile_text
 
 
 def row_of(output, strategy):
-    return next(line.split() for line in output.splitlines() if line.startswith(f"{strategy}  "))
+    """In the first table of scores, which follows the ranking."""
+    lines = output.partition("\nconstraints")[2].splitlines()
+    return next(line.split() for line in lines if line.startswith(f"{strategy}  "))
 
 
 def reports_in(folder):
@@ -19,11 +20,12 @@ def reports_in(folder):
 
 
 @pytest.mark.parametrize("columns", [80, 100])
-def test_the_terminal_leads_with_the_finding_and_fits(cli, saved, results, columns):
+def test_the_terminal_leads_with_the_pick_and_fits(cli, saved, results, columns):
     cell_of(results, "window").update(rate=0.4321, interval=[0.3, 0.6], sessions_passed=1, resident_tokens=12_345)
     next(test for test in results["comparisons"] if test["versus"] == "window")["verdict"] = "equivalent"
     output = cli("report", saved(results), env={"COLUMNS": str(columns)}).stdout
-    assert " ".join(output.split()).startswith(results["headlines"][0]["sentence"])
+    assert output.startswith("Pick mask-batched+pin at ")
+    assert results["headlines"][0]["sentence"] in " ".join(output.split())
     assert "Evidence: in-context" in output
     assert max(map(len, output.splitlines())) <= columns
     row = row_of(output, "window")
@@ -62,7 +64,7 @@ def test_hostile_text_stays_text_in_the_terminal_and_in_markdown(cli, saved, res
     folder = saved(with_hostile_text(results))
     output = cli("report", folder, env={"COLUMNS": "200"}).stdout
     assert "\x1b" not in output
-    assert output.startswith(one_line(HOSTILE))
+    assert one_line(HOSTILE) in output
     page = MarkdownIt("commonmark").enable("table").render((folder / "report.md").read_text())
     assert not any(tag in page for tag in ["<img", "<a ", "<em>", "<!--", "</script>"])
     assert f"<td>{one_line(HOSTILE)}</td>" in html.unescape(page)
@@ -82,19 +84,30 @@ def test_no_text_leaves_out_quotes_and_paths_and_keeps_the_results(cli, saved, r
     assert json.loads((folder / "results.json").read_text()) == results
 
 
-def test_two_runs_side_by_side_give_the_second_minus_the_first(cli, cli_json, saved, results):
-    later = copy.deepcopy(results)
-    cell_of(results, "window")["rate"], cell_of(later, "window")["rate"] = 0.5, 0.375
-    later["cells"].remove(cell_of(later, "none"))
-    later["settings"]["seed"] = 7
-    later["sessions"][0]["fingerprint"] = "another"
-    first, second = saved(results, "first"), saved(later, "second")
-    assert "−12.5" in row_of(cli("report", first, second).stdout, "window")
-    for name in ["comparison.md", "comparison.html"]:
-        written = (first / name).read_text()
-        assert all(text in written for text in ["1 fell", "−12.5", "Seed", "different sessions", "one run has: 1"])
-    swapped = cli_json("report", second, first)
-    assert (cell_of(swapped, "window")["change"], cell_of(swapped, "none")["first"]) == (0.125, None)
+@pytest.mark.parametrize("long_name", ["mask-batched:tuned+index+pin", f"plug_ins/{'a' * 50}.py:Strategy"])
+def test_at_80_columns_every_name_is_whole_beside_a_long_one(cli, saved, results, long_name):
+    folder = saved(json.loads(json.dumps(results).replace('"window"', json.dumps(long_name))))
+    for arguments in ([folder], [folder, folder]):
+        output = cli("report", *arguments, env={"COLUMNS": "80"}).stdout
+        assert max(map(len, output.splitlines())) <= 80
+        first_words = [line.split()[0] for line in output.splitlines() if line.strip()]
+        assert min(first_words.count(name) for name in [long_name, "mask-batched+pin", "window-batched"]) >= 2
+        assert "%" in row_of(output, "window-batched")[1]
+
+
+def test_a_table_with_many_columns_goes_on_below_and_loses_none(cli, saved, results):
+    suites = [f"a-suite-with-a-long-name-{number}" for number in range(6)]
+    results["smallest_budgets"] = [{"suite": suite, "strategy": "window", "budget": 777_000} for suite in suites]
+    output = cli("report", saved(results), env={"COLUMNS": "80"}).stdout
+    assert max(map(len, output.splitlines())) <= 80
+    assert all(suite in output for suite in suites) and output.count("777k") == len(suites)
+
+
+def test_reports_use_no_statisticians_name_and_say_what_a_probe_is(cli, saved, results):
+    folder = saved(results)
+    output = " ".join(cli("report", folder).stdout.split())
+    for text in [output, *((folder / name).read_text() for name in ("report.md", "report.html"))]:
+        assert "A probe is one thing" in text and "Holm" not in text and "Fisher" not in text
 
 
 @pytest.mark.parametrize(

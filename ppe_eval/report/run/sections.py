@@ -1,14 +1,16 @@
 """Results arranged as every format shows them: one section for each suite and budget."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ppe_eval.base.numbers import plural, tokens, usd
-from ppe_eval.report.escape import one_line
+from ppe_eval.recommend.choice import OWN_HISTORIES, RunChoice, Setting
 from ppe_eval.results.run import Cell, Comparison, RunResults, Slice
 
+SHORT_NAME = 12  # letters: a longer name would crowd a column of verdicts
 POSITIONS = {"start": 0, "middle": 1, "end": 2}
-BREAKDOWN_TITLES = {"kind": "By kind of probe", "round": "By compaction round", "age": "By age in tokens"}
+PROBE_MEANING = "A probe is one thing looked for at one step, such as a rule that the user gave."
+BREAKDOWN_TITLES = {"kind": "By kind", "round": "By compaction round", "age": "By age in tokens"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,35 @@ class Section:
     ranked: list[Cell]  # best first
     bounds: list[Cell]  # the lines that bound a table
     comparisons: dict[str, Comparison]  # by rival
+    choice: RunChoice
+
+    @property
+    def pick(self) -> str | None:
+        """The run's pick over all suites, if it has this budget."""
+        pick = self.choice.pick
+        return pick.setting.strategy if pick and pick.setting.budget == self.budget else None
+
+    @property
+    def leader(self) -> str:
+        """The strategy that charts draw behind the others."""
+        return self.pick or self.reference
+
+    @property
+    def cost_unit(self) -> str:
+        return "replay" if self.kind in OWN_HISTORIES else "session"
+
+    @property
+    def cost_note(self) -> str:
+        if self.cost_unit == "session":
+            return f"Costs are those of the ranking, from the {self.choice.cost_suite} replay."
+        steps = max(cell.per_session(cell.steps) or 0 for cell in self.cells)
+        return f"Costs are for this suite's own short replay, of about {plural(round(steps), 'step')}."
+
+    def cost(self, cell: Cell) -> float | None:
+        """A session has one cost in every table, though each suite plants a little text of its own."""
+        if self.cost_unit == "replay":
+            return cell.total_usd
+        return (self.choice.cell(Setting(cell.strategy, self.budget), self.choice.cost_suite) or cell).total_usd
 
     @property
     def title(self) -> str:
@@ -55,7 +86,11 @@ class Section:
     def outcome(self, test: Comparison) -> str:
         """A verdict for a rival's row, where a bare "better" would seem to be said of the rival."""
         standing = test.standing(self.margin)
-        return f"{one_line(self.reference, 12)} {standing}" if test.verdict in ("better", "worse") else standing
+        return (
+            f"{self.reference if len(self.reference) <= SHORT_NAME else 'reference'} {standing}"
+            if test.verdict in ("better", "worse")
+            else standing
+        )
 
     def is_bound(self, cell: Cell) -> bool:
         return any(cell is bound for bound in self.bounds)
@@ -86,12 +121,12 @@ def breakdown_title(name: str) -> str:
     return BREAKDOWN_TITLES.get(name, f"By {name}")
 
 
-def sections(results: RunResults) -> list[Section]:
+def sections(results: RunResults, choice: RunChoice) -> list[Section]:
     places = dict.fromkeys((cell.suite, cell.budget) for cell in results.cells)
-    return [_section(results, suite, budget) for suite, budget in places]
+    return [_section(results, choice, suite, budget) for suite, budget in places]
 
 
-def _section(results: RunResults, suite: str, budget: int) -> Section:
+def _section(results: RunResults, choice: RunChoice, suite: str, budget: int) -> Section:
     place = (suite, budget)
     info = next((info for info in results.suites if info.name == suite), None)
     kind = info.kind if info else suite
@@ -112,21 +147,13 @@ def _section(results: RunResults, suite: str, budget: int) -> Section:
         ranked=[cell for cell in cells if cell.strategy not in unranked],
         bounds=[cell for cell in cells if cell.strategy in unranked],
         comparisons={test.versus: test for test in results.comparisons if (test.suite, test.budget) == place},
+        choice=choice,
     )
 
 
 def _standing(cell: Cell) -> tuple[float, float, str]:
     """Best score first; the cheaper of two equals first."""
     return (1 if cell.rate is None else -cell.rate, cell.cost_usd or 0, cell.strategy)
-
-
-def overall_order(parts: list[Section]) -> list[tuple[str, bool]]:
-    """Each strategy and whether it is a bound, by its scores over all sections."""
-    totals: dict[tuple[str, bool], float] = defaultdict(float)
-    for part in parts:
-        for cell in part.cells:
-            totals[cell.strategy, part.is_bound(cell)] += cell.rate or 0
-    return sorted(totals, key=lambda entry: (entry[1], -totals[entry]))
 
 
 def evidence(results: RunResults) -> str:
@@ -139,12 +166,16 @@ def evidence(results: RunResults) -> str:
 
 
 def tally(results: RunResults) -> str:
-    """The verdicts against the strongest rival of every section, so that the first cannot speak for the rest."""
-    verdicts = Counter(standing for line in results.headlines for standing in line.standings)
-    if len(results.headlines) < 2 or not verdicts:
+    """Where the reference stands against the strongest rival of each table, by name."""
+    places: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for line in results.headlines:
+        place = f"{line.suite} at {tokens(line.budget)}" if len(results.settings.budgets) > 1 else line.suite
+        for standing in line.standings:
+            places[standing][place + (" (in part)" if len(set(line.standings)) > 1 else "")] = None
+    if len(results.headlines) < 2 or not places:
         return ""
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-    return f"All {verdicts.total()} verdicts for {results.settings.reference} against a strongest rival: {counts}."
+    named = "; ".join(f"{standing} in {', '.join(names)}" for standing, names in places.items())
+    return f"Against the strongest rival in each suite, {results.settings.reference} is {named}."
 
 
 def skipped(results: RunResults) -> str:

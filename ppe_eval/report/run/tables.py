@@ -44,8 +44,12 @@ def misleading(cell: Cell) -> str:
     return percent(cell.misleading.share) if cell.misleading and cell.misleading.checked else "–"
 
 
-def cost_columns(section: Section) -> list[Column]:
-    """Each for the mean session. Fetching again has a column only where the suite can estimate it."""
+def cost_column(section: Section) -> Column:
+    return f"Cost a {section.cost_unit}", lambda cell: usd(section.cost(cell))
+
+
+def _cost_parts(section: Section) -> list[Column]:
+    """Fetching again has a column only where the suite can estimate it."""
     columns: list[Column] = [
         ("Agent", lambda cell: usd(cell.per_session(cell.costs.agent_usd))),
         ("Writer", lambda cell: usd(cell.per_session(cell.costs.writer_usd))),
@@ -59,7 +63,7 @@ def extra_columns(section: Section) -> list[Column]:
     """What the score alone would hide: quotes apart from the far more numerous names, recall, and errors."""
 
     def kind(key: str) -> Column:
-        return f"{key.capitalize()}s", lambda cell: percent(getattr(slices(cell, "kind").get(key), "rate", None))
+        return f"{key.capitalize()}s", lambda cell: percent(getattr(slices(cell, "kind").get(key), "rate", None), 1)
 
     def graded(grade: str) -> Column:
         return grade.capitalize(), lambda cell: f"{getattr(slices(cell, 'grade').get(grade), 'probes', 0):,}"
@@ -102,9 +106,9 @@ def scores(section: Section) -> Grid:
         *outgrown_column(section),
         *extra_columns(section),
         ("Mean request", lambda cell: tokens(cell.resident_tokens)),
-        ("Cost a session", lambda cell: usd(cell.cost_usd)),
+        cost_column(section),
     ]
-    return _by_cell(section, "Scores", columns)
+    return _by_cell(section, "Scores", columns, section.cost_note)
 
 
 def differences(section: Section) -> list[Grid]:
@@ -113,7 +117,14 @@ def differences(section: Section) -> list[Grid]:
     if not tests:
         return []
     margin = section.margin
-    header = ["Against", "Difference (95% interval)", "Paired p", "Holm p", "Fisher p", f"{section.reference} is"]
+    header = [
+        "Against",
+        "Difference (95% interval)",
+        "Paired p",
+        "Adjusted p",
+        "All-passed p",
+        f"{section.reference} is",
+    ]
     rows = [
         [test.versus, effect(test), p_value(test.paired_p), p_value(test.holm_p), fisher(test), verdict(test, margin)]
         for test in tests
@@ -136,8 +147,9 @@ def differences(section: Section) -> list[Grid]:
 def difference_note(section: Section) -> str:
     demo = " These verdicts are a demo." if any(test.demo for test in section.comparisons.values()) else ""
     return (
-        f"The score of {section.reference} minus each rival's, in points, averaged over sessions. The verdict uses "
-        f"the paired p after Holm's adjustment; Fisher's p is on the sessions in which all passed.{demo}"
+        f"The score of {section.reference} minus each rival's, in points, averaged over sessions. A p is the chance of "
+        "so large a difference if there were none. The verdict uses the adjusted p, which allows for the number of "
+        f"rivals; the all-passed p counts only whether a session had no failure.{demo}"
     )
 
 
@@ -181,7 +193,8 @@ def causes(section: Section) -> list[Grid]:
         count("context", "not in context", "Not in context, failed (forgotten)", failed),
     ]
     classes = [count("failure", key, key, lambda part: part.probes) for key in section.keys("failure")]
-    grids = [_by_cell(section, "Ignored or forgotten", outcomes)] if section.keys("context") else []
+    note = "Counts of the model's answers, by whether the text that it needed was in the request."
+    grids = [_by_cell(section, "Ignored or forgotten", outcomes, note)] if section.keys("context") else []
     return [*grids, _by_cell(section, "Kinds of failure", classes)] if classes else grids
 
 
@@ -203,7 +216,7 @@ def subsets(section: Section) -> Grid:
 
 def costs(section: Section) -> Grid:
     columns: list[Column] = [
-        *cost_columns(section),
+        *_cost_parts(section),
         ("Read from cache", _cache_share),
         ("Mean request", lambda cell: tokens(cell.resident_tokens)),
         ("Peak request", lambda cell: tokens(cell.peak_tokens)),
@@ -212,8 +225,11 @@ def costs(section: Section) -> Grid:
         ("Backstops", lambda cell: f"{cell.backstops:,}"),
         ("Cut for size", lambda cell: f"{cell.oversized:,}"),
     ]
-    note = "Amounts are for the mean session and counts are totals. A backstop is a cut that the budget forced."
-    return _by_cell(section, "Cost", columns, note)
+    note = (
+        f"Amounts are for this suite's mean {section.cost_unit}, and counts are totals. The writer makes summaries, a "
+        "refetch gets lost text again, and a backstop is a cut that the budget forced."
+    )
+    return _by_cell(section, "Cost in detail", columns, note)
 
 
 def _cache_share(cell: Cell) -> str:
