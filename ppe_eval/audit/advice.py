@@ -13,8 +13,9 @@ from ppe_eval.proxy import DEFAULT_BUDGET
 
 MOST_ACTIONS = 3
 MOST_LINES = 3  # of the user's words in one action
-LIKELY = 0.7  # the detector's score from which words are worth acting on
+LIKELY = 0.8  # the detector's score from which words are worth acting on
 LEAST_USD, LEAST_SHARE = 1.0, 0.02  # a saving under either is not worth a change
+LEAST_WRAP_SHARE = 0.1  # of the replayed sessions' cost: a proxy is more trouble than a setting
 LEAST_CENT = 0.01
 GOOD_ENOUGH = 0.75  # of the best threshold's saving: a higher one that saves this much loses less
 LEAST_USD_A_COMPACTION = 1.0  # each one takes a minute or two, and loses something
@@ -133,6 +134,9 @@ def _wrap(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | None:
             held, asked = replay.ppe.quotes or (0, 0)
             sessions, quotes, missing = sessions + 1, quotes + asked, missing + asked - held
         bills.append(bill)
+    changed = sum(one.bill.usd for one, bill in zip(facts, bills, strict=True) if bill is not one.bill)
+    if _saving(facts, bills) < LEAST_WRAP_SHARE * changed:
+        return None
     replayed = plural(sessions, "session") if sessions == len(facts) else f"{sessions:,} of the {len(facts):,} sessions"
     action = Action(
         kind="wrap",

@@ -72,7 +72,7 @@ def test_a_rule_that_claude_code_loads_from_its_file_is_not_lost(coding_agent, s
     )
 
 
-def test_codex_runs_the_same_hook(coding_agent, streaming_server):
+def test_codex_runs_the_same_hook(coding_agent, streaming_server, cli_json):
     server = streaming_server(growing_to(90_000))
     name, _, value = HARNESSES["codex"].window_setting(80_000).partition(" = ")
     agent = start(coding_agent, "codex", server, {name: int(value)})
@@ -80,6 +80,9 @@ def test_codex_runs_the_same_hook(coding_agent, streaming_server):
     for text in (RULE, "Grow now.", "Carry on."):
         agent.turn(text, "--dangerously-bypass-hook-trust")
     assert f"{HEADING}\n\n[turn 1]\n{RULE}" in server.seen[-1].text
+
+    (session,) = cli_json("audit", agent.home / ".codex" / "sessions")["sessions"]
+    assert (session["model_calls"], session["side_calls"], session["compactions"][0]["had_hook"]) == (3, 1, True)
 
 
 @pytest.mark.parametrize(

@@ -124,3 +124,8 @@ def test_a_bad_token_count_makes_the_cost_unknown(cli, cli_json, count):
     assert cli_json("audit", log.write())["cost_usd"] is None
     top = " ".join(cli("audit", log.user("More.").reply().write()).stdout.split("\n\n")[0].split())
     assert "at least $" in top and "cost is unknown" in top and "measured" not in top
+
+
+def test_a_compaction_whose_own_call_is_not_logged_makes_the_cost_a_lower_bound(cli):
+    shown = " ".join(cli("audit", Log().user("Go.").reply().compact("Went.").reply().write()).stdout.split())
+    assert "at least $" in shown and "for 1 of the calls" in shown
