@@ -31,6 +31,7 @@ class LoggedCall:
     given_up: str = ""  # the strategy and budget under which the conversation could not be rewritten
     tokens: int = 0  # in the client's request
     at: float = 0.0
+    first_at: float | None = None  # the time that the engine was told, which a retry does not change
     model: str = ""
     usage: Usage | None = None
 

@@ -1,18 +1,22 @@
 """Keeps an engine for each conversation in progress.
 
-A request is decided by its history alone: the engine is asked for one at each step, in order. So an engine is only a
-cache. After a fork, a rewind or a restart, a new one reaches the same request from the history that the client sends.
+A request is decided by its history and the times in the call log: the engine is asked for one at each step, in order.
+So an engine is only a cache. After a fork, a rewind or a restart, a new one reaches the same request.
 """
 
 import copy
 import hashlib
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ppe_eval.engine.engine import Engine
+from ppe_eval.proxy.call_log import CallLog
 from ppe_eval.proxy.history import History
 from ppe_eval.proxy.replies import ReplyCopy
 from ppe_eval.proxy.speakers import events_in
+from ppe_eval.strategies import make_strategy
+from ppe_eval.strategies.ppe import Ppe
 from ppe_eval.trace.events import ToolCall
 from ppe_eval.trace.prompt import Prompt
 
@@ -26,17 +30,23 @@ class EngineSettings:
     strategy: str
     budget: int  # for the history, once the client's system prompt and tools are taken off
     recall_hint: str
+    cache_lifetime: float  # seconds
 
 
 class Conversation:
-    def __init__(self, settings: EngineSettings) -> None:
-        self.settings = settings
-        self.engine = Engine(settings.strategy, settings.budget, own_tools=False, recall_hint=settings.recall_hint)
+    def __init__(self, settings: EngineSettings, log: CallLog) -> None:
+        self.settings, self._log = settings, log
+        strategy = make_strategy(settings.strategy)
+        if isinstance(strategy, Ppe) and strategy.idle is None:  # here the client picks the lifetime
+            strategy.idle = settings.cache_lifetime
+        self.engine = Engine(strategy, settings.budget, own_tools=False, recall_hint=settings.recall_hint)
         self.length = 0  # items of the client's history so far
         self.digest = b""
         self.tokens = 0  # in those items
+        self.at: float | None = None  # when they were first sent
         self.prompt: Prompt | None = None
         self.fold_name = "unfolded"  # stands for what the strategy left when it last changed what had been sent
+        self.previous_fold_name = self.fold_name  # as it was one step ago
         self.latest_reply: ReplyCopy | None = None
         # As it stood before the latest typed message. Side questions and rewinds branch off there, often at every turn.
         self.before_turn: Conversation | None = None
@@ -57,15 +67,23 @@ class Conversation:
         is_worth_a_fork = step == history.steps[-1] and self.tokens > self.settings.budget
         if is_worth_a_fork and any(event.opens_turn for event in events):
             self.before_turn = self._fork() if self._fork_depth < MAX_FORK_DEPTH else None
+        self.at, self.previous_fold_name = self._time_of(history, step), self.fold_name
         for event in events:
-            self.engine.add(event)
-            self.tokens += event.tokens
+            self.engine.add(timed := replace(event, at=self.at))
+            self.tokens += timed.tokens
         sent = self.prompt.messages if self.prompt else []
         self.prompt = self.engine.prompt()
         if self.prompt.messages[: len(sent)] != sent:
             said = "\0".join(message.event.plain_text for message in self.prompt.messages)
             self.fold_name = hashlib.sha256(said.encode()).hexdigest()
         self.length, self.digest = step, history.digests[step]
+
+    def _time_of(self, history: History, step: int) -> float | None:
+        if self.prompt is None:  # sessions that are days apart can open alike
+            return None
+        if logged := self._log.get(history.digests[step]):
+            return logged.first_at
+        return time.time() if step == history.steps[-1] else None
 
     def _fork(self) -> "Conversation":
         twin = copy.copy(self)
@@ -82,7 +100,8 @@ class Conversation:
 class Conversations:
     """Those used last, within a bound on memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, log: CallLog) -> None:
+        self._log = log
         self._held: list[Conversation] = []  # the most recent last
 
     def __iter__(self) -> Iterator[Conversation]:
@@ -92,7 +111,7 @@ class Conversations:
         """The conversation that `history` belongs to, and its next request. One whose engine fails is forgotten."""
         known = [*self._held, *(each.before_turn for each in self._held if each.before_turn)]
         usable = [each for each in known if each.settings == settings and each.is_continued_by(history)]
-        conversation = max(usable, key=lambda each: each.length) if usable else Conversation(settings)
+        conversation = max(usable, key=lambda each: each.length) if usable else Conversation(settings, self._log)
         self._held = [each for each in self._held if each is not conversation]
         for each in self._held:
             if each.before_turn is conversation:

@@ -12,6 +12,7 @@ from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.context import SMALLEST_ROOM
+from ppe_eval.context.pauses import LONG, SHORT
 from ppe_eval.cost import DEFAULT_PRICE_MODEL, price_model
 from ppe_eval.proxy.call_log import CallLog, LoggedCall
 from ppe_eval.proxy.calls import ModelCall
@@ -26,7 +27,7 @@ RECALL_HINT = "The `recall` tool of the MCP server `ppe` returns a ref such as e
 _RECALL_OFFERED = re.compile(r"mcp__ppe\b|ppe__?recall")
 _PREFIX_STEP = 256  # tokens; a date or a branch name that changes in the system prompt seldom crosses one
 _MAX_CACHE_MARKS = 4
-_HOUR = 3600
+_OPENAI_LIFETIME = 1800  # seconds
 _THINKING = ("thinking", "redacted_thinking")
 _REFUSED = "the provider refused a rewritten request"
 
@@ -55,7 +56,7 @@ class Rewriter:
         self._is_bounded, self.can_recall = sample.bounded, sample.recall
         self._strategy, self._budget, self._log, self._notify = strategy, budget, log, notify
         self._settings_name = f"{strategy} at {budget}"
-        self._conversations = Conversations()
+        self._conversations = Conversations(log)
 
     def warm_up(self) -> None:
         """Load the tokenizer and the prices while the agent starts."""
@@ -113,7 +114,7 @@ class Rewriter:
             outgoing.logged = LoggedCall(at=now)
             call.previous_tokens, call.pause = outgoing.before.tokens, now - outgoing.before.at
             with suppress(*UNREADABLE):
-                call.cache_lifetime = _HOUR if history.cache_mark["cache_control"]["ttl"] == "1h" else 0
+                call.cache_lifetime = LONG if history.cache_mark["cache_control"]["ttl"] == "1h" else 0
         return outgoing
 
     def _fit(self, outgoing: Outgoing, history: History) -> None:
@@ -122,9 +123,11 @@ class Rewriter:
         if room < SMALLEST_ROOM and self._is_bounded:
             raise BudgetError
         hint = RECALL_HINT if self.can_recall and _RECALL_OFFERED.search(history.prefix_text) else ""
-        settings = EngineSettings(self._strategy, room if self._is_bounded else self._budget, hint)
+        lifetime = max(call.cache_lifetime, SHORT if history.format == ANTHROPIC else _OPENAI_LIFETIME)
+        settings = EngineSettings(self._strategy, room if self._is_bounded else self._budget, hint, lifetime)
         conversation, prompt = self._conversations.follow(history, settings)
         conversation.latest_reply = outgoing.reply
+        outgoing.logged = replace(outgoing.logged, first_at=conversation.at)
         call.original_tokens = call.sent_tokens = history.fixed_tokens + conversation.tokens
         call.outgrew = call.original_tokens > self._budget
         # A request with no reply in it is a first one or a side request, such as a transcript to be summed up.
@@ -132,7 +135,11 @@ class Rewriter:
             self._send(outgoing, history, "", None)
             return
         call.rewritten, call.sent_tokens = True, history.fixed_tokens + prompt.tokens
-        view = f"{conversation.fold_name} {len(history.tool_changes)}"
+        view, previous_view = (
+            f"{name} {len(history.tool_changes)}" for name in (conversation.fold_name, conversation.previous_fold_name)
+        )
+        if outgoing.before.view == previous_view:  # the engine has itself taken out the thinking that its fold voids
+            outgoing.before = replace(outgoing.before, view=view)
         self._send(outgoing, history, view, _rendered(prompt, history, call.cache_lifetime))
 
     def _send_whole(self, outgoing: Outgoing, reason: str, give_up: bool = False) -> Outgoing:

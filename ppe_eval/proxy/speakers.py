@@ -31,7 +31,7 @@ def origin_of(text: str) -> Origin:
 
 
 def events_in(items: Iterable[Json], format: str) -> Iterator[Event]:
-    """The events of whole steps. They have no times, so that the same history always gives the same request."""
+    """The events of whole steps."""
     tools: dict[str | None, str] = {}  # names, by call id
     for message in _whole_messages((without_marks(item) for item in items if not changes_tools(item)), format):
         asides = []

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -71,6 +72,24 @@ def test_after_a_kill_the_same_request_is_built(format, provider):
         client.url = second.url
         client.run(5)
     assert provider.seen[-5].body == before
+
+
+def test_it_folds_when_the_cache_has_lapsed_and_a_restart_remembers_that(provider, start_proxy, tmp_path, monkeypatch):
+    def last_request(pause, task):
+        proxy = start_proxy(provider, budget=16_000, folder=tmp_path / "state")
+        client = Client(proxy.url, task=task).run(30)
+        while not 10_000 < provider.seen[-1].tokens < 14_000:
+            client.run()
+        before, clock = provider.seen[-1].tokens, time.time
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: clock() + pause)
+            client.run(2).send().read()
+        client.url = start_proxy(provider, budget=16_000, folder=tmp_path / "state").url
+        client.run()
+        assert provider.seen[-1].body == provider.seen[-2].body
+        return provider.seen[-1].tokens / before
+
+    assert last_request(pause=400, task="One task.") < 1 < last_request(pause=200, task="Another.")
 
 
 def test_a_session_can_go_on_under_another_budget_or_begin_without_the_proxy(provider, start_proxy, tmp_path):
