@@ -119,7 +119,9 @@ class RequestFolder:
                 make_folder(make_private_folder(self.path) / "answers")
                 self._is_made = True
         line = {"custom_id": id, "method": "POST", "url": "/v1/chat/completions", "body": body}
-        write_atomic(self.path / "requests" / f"{id}{_PROMPT}", flatten(body))
+        write_atomic(
+            self.path / "requests" / f"{id}{_PROMPT}", flatten(body).replace("\0", "␀")
+        )  # or it is no text file
         write_atomic(self.path / "requests" / f"{id}{_REQUEST}", json.dumps(line) + "\n")
 
     def put_answered_aside(self) -> None:

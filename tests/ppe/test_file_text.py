@@ -84,12 +84,12 @@ def test_a_command_that_cannot_have_changed_it_costs_nothing(engine, command):
     assert LINES[4] in back_after_a_fold(engine)
 
 
-def test_a_formatter_run_again_changes_only_what_was_written_since():
-    engine = started()
-    step(engine, "shell", "", command="make fmt")
+@pytest.mark.parametrize("formatter", ["make fmt", f"black {PATH}"])
+def test_a_formatter_run_again_changes_only_what_was_written_since(engine, formatter):
+    step(engine, "shell", "", command=formatter)
     step(engine, "Read", numbered(LINES), file_path=PATH)
     step(engine, "Edit", MADE, **EDIT)
-    step(engine, "shell", "", command="make fmt")
+    step(engine, "shell", "", command=formatter)
     shown = back_after_a_fold(engine)
     assert LINES[-1] in shown and "price_of_item_5 =" not in shown
 
@@ -128,9 +128,16 @@ def test_output_that_is_not_one_files_own_text_is_never_shown_as_such(command, o
     assert "as seen at" not in back_after_a_fold(engine)
 
 
-def test_ranges_of_several_files_are_parted_where_their_lengths_are_known():
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        (f"sed -n '1,20p' {PATH} && sed -n 5,14p src/tax.py", "\n".join(LINES)),
+        (f"nl -ba {PATH}; nl -ba src/tax.py | sed -n '5,99p'", f"{numbered(LINES[:20])}\n{numbered(LINES[20:], 5)}"),
+    ],
+)
+def test_several_files_are_parted_where_it_is_sure_where_each_starts(command, output):
     engine = started()
-    step(engine, "shell", "\n".join(LINES), command=f"sed -n '1,20p' {PATH} && sed -n 5,14p src/tax.py")
+    step(engine, "shell", output, command=command)
     shown = back_after_a_fold(engine)
     assert f"[{PATH} as seen at e2]\n" + "\n".join(LINES[:20]) in shown
     assert "[src/tax.py as seen at e2]\n" + "\n".join(LINES[20:]) in shown

@@ -56,10 +56,11 @@ def test_narration_goes_first_then_old_replies_and_the_users_words_last(engine):
 def test_where_dropping_narration_is_enough_every_reply_stays(engine):
     user(engine, "Tidy the repository.")
     reply(engine, prose("first", 12))
-    for n in range(120):
+    for n in range(240):
         narrate(engine, f"Now for part {n}, which comes next in the list.", log_lines(n, 12), command=f"tidy {n}")
     spoken = said(engine, "assistant")
-    assert prose("first", 12) in spoken and "Now for part 0, which comes next in the list." not in spoken
+    assert prose("first", 12) in spoken and "Now for part 0, " not in "".join(spoken)
+    assert "Now for part 150, which comes next in the list." in "".join(spoken)
 
 
 def test_a_writer_condenses_old_replies_and_is_shown_no_tool_output():
@@ -99,9 +100,9 @@ def test_when_the_users_words_overflow_a_likely_instruction_outlasts_chat_and_is
     user(engine, f"{prose('a', 6)} Never edit anything in the vendor folder. {prose('b', 6)}")
     for n in range(40):
         reply(engine, "Noted.")
-        user(engine, prose(n, 14))
+        user(engine, " ".join(f"Can you check why worker {m} of job {n} was waiting?" for m in range(16)))
     text = "\n".join(said(engine, "user"))
-    assert "Never edit anything in the vendor folder." in text and prose("a", 6) not in text
+    assert "Never edit anything in the vendor folder." in text and "of job 0 was" not in text
     assert "rule" not in text.lower()
 
 
@@ -144,12 +145,12 @@ def test_only_the_latest_instruction_file_and_approved_plan_stay(engine):
 def test_a_faded_call_says_what_was_done_how_it_ended_and_its_ref(engine):
     user(engine, "Find out why the export is slow.")
     step(engine, "Read", numbered(["x = 1"] * 400), file_path="src/export.py")
-    step(engine, "shell", f"Exit code 1\n{log_lines('e', 200)}\nTimeoutError: took 91 s", command="make export")
+    step(engine, "shell", f"Exit code 1\n{log_lines('e', 200)}\nTimeoutError: took 91 s\nBye.", command="make export")
     step(engine, "Edit", MADE, file_path="src/export.py", old_string="pool = 4", new_string="pool = 16")
     fold(engine)
     lines = said(engine, "tool")[0]
     assert lines.startswith("[e2: 400 lines]\n[e4 shell make export: failed]")
-    assert "TimeoutError: took 91 s\n[e5 Edit src/export.py: made] +pool = 16" in lines
+    assert "TimeoutError: took 91 s\n[…]\n[e5 Edit src/export.py: made] +pool = 16" in lines
     assert "worker e finished batch 0 " in engine.recall("e4")[0].text
 
 

@@ -10,7 +10,7 @@ from ppe_eval.context.mechanisms.pin import ranked_sentences
 from ppe_eval.context.mechanisms.writing import write_summary
 from ppe_eval.context.protocols import SummaryJob
 from ppe_eval.context.writers.extractive import ExtractiveWriter
-from ppe_eval.strategies.ppe.entries import CUT_TOKENS, Done, Entry, Said, Span, ends_of, shrink_to_fit
+from ppe_eval.strategies.ppe.entries import CUT_TOKENS, Done, Entry, Said, Span, ends_of, shrink_to_fit, size_of
 from ppe_eval.text.prose import sentence_spans
 from ppe_eval.text.rules import approved_proposal, proposal_confidence
 from ppe_eval.text.terms import terms
@@ -19,7 +19,6 @@ from ppe_eval.trace.prompt import Message
 from ppe_eval.trace.tokens import count_tokens
 
 KINDS = ("typed", "reply", "narration", "summary")
-CALL_TOKENS = 36  # narration needs the call that it was said beside
 TYPED_SHARE = 0.9  # of the room: the rest is for the agent's latest words
 REMARKS_SHARE = 0.1
 SUMMARY_SHARE = 0.25
@@ -55,11 +54,6 @@ def spoken(entries: list[Entry], context: Context) -> list[Said]:
     return [one for one in entries if isinstance(one, Said) and one.kind in KINDS and one.ref != context.request_ref]
 
 
-def size_of(dialogue: list[Said]) -> float:
-    sizes = [(one.size(one.allowance), one.kind) for one in dialogue]
-    return sum([size + CALL_TOKENS if size and kind == "narration" else size for size, kind in sizes])
-
-
 def condense(context: Context, entries: list[Entry], tokens: float, step: int) -> None:
     dialogue = spoken(entries, context)
     typed = [one for one in dialogue if one.kind == "typed"]
@@ -85,7 +79,7 @@ def condense(context: Context, entries: list[Entry], tokens: float, step: int) -
         _summarise(context, entries, agent, excess, int(tokens * SUMMARY_SHARE))
         agent = [one for one in spoken(entries, context) if one.kind != "typed"]
     replies = [one for one in agent if one.kind != "summary" and one.allowance]
-    room = tokens - size_of(spoken(entries, context)) + sum([one.size(one.allowance) for one in replies])
+    room = tokens - size_of(spoken(entries, context)) + size_of(replies)
     shrink_to_fit(replies, room, lambda one: REPLY_HALF_LIFE / (REPLY_HALF_LIFE + step - one.step), LONGEST_REPLY)
 
 
@@ -218,7 +212,7 @@ def _remarks(
         kept = one.kept_spans(text)
         for start, end in reversed(list(sentence_spans(text))):
             about = {items[pair] for pair in _pairs_in(text[start:end]) if pair in items}
-            cost = one.tokens * (end - start) / one.length + CUT_TOKENS + CALL_TOKENS
+            cost = one.tokens * (end - start) / one.length + CUT_TOKENS
             is_there = any(first <= start and end <= last for first, last in kept)
             if is_there and cost <= room and any(counts[number] < REMARKS_PER_ITEM for number in about):
                 room -= cost

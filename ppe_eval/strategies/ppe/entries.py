@@ -23,6 +23,7 @@ WHOLE = 1.25  # a text that is this little over its allowance is not worth cutti
 MESSAGE_FRAME_TOKENS = 5
 CUT_TOKENS = 12
 LINE_TOKENS = 11
+CARRIER_TOKENS = 42
 SEARCH_STEPS = 8
 
 
@@ -85,6 +86,8 @@ class Done:
     path: str = ""
     ending: str = "no result"
     output: str = ""
+    trouble: list[Span] = field(default_factory=list)  # the lines of the output that say what went wrong
+    is_carrier: bool = False  # it follows a message, so it is written out as a real call
     result_ref: int | None = None
     density: float = 0.3  # tokens for each character
     allowance: float = UNLIMITED
@@ -100,10 +103,17 @@ class Done:
     def size(self, allowance: float) -> float:
         if allowance < SHORTEST_LINE:
             return 0
-        sent, output, room = len(self.sent), len(self.output), allowance * self.output_share
+        output, room = len(self.output), allowance * self.output_share
         if output > SHORTEST_OUTPUT and output > room * WHOLE_OUTPUT:
-            output = int(room) if room >= SHORTEST_EXTRACT else 0
-        return LINE_TOKENS + (min(sent, LABEL + allowance * self.sent_share) + output) * self.density
+            output = (
+                int(room)
+                if room >= SHORTEST_EXTRACT
+                else self.trouble[0][1] - self.trouble[0][0]
+                if self.trouble
+                else 0
+            )
+        frame = CARRIER_TOKENS if self.is_carrier else LINE_TOKENS
+        return frame + (min(len(self.sent), LABEL + allowance * self.sent_share) + output) * self.density
 
     @property
     def sent_allowance(self) -> float:
@@ -111,13 +121,18 @@ class Done:
 
     @property
     def shown_output(self) -> str:
+        """All of it, or else what went wrong, and as room allows its first and last lines."""
         room = self.allowance * self.output_share
         if len(self.output) <= max(SHORTEST_OUTPUT, room * WHOLE_OUTPUT):
             return self.output
-        extract = _end_lines(self.output, int(room)) if room >= SHORTEST_EXTRACT else ""
-        if not extract and self.ending == FAILED:  # its last line most often says why
-            return f"{GAP} {abridged(self.output.rpartition(chr(10))[2], SHORTEST_EXTRACT)}"
-        return extract
+        spans: list[Span] = []
+        for start, end in self.trouble:
+            if not spans or end - start <= room:
+                spans.append((start, end))
+                room -= end - start
+        if room >= SHORTEST_EXTRACT:
+            spans += _end_lines(self.output, int(room))
+        return joined(self.output, merged(self.output, spans), GAP) if spans else ""
 
 
 Entry = Said | Done
@@ -150,13 +165,13 @@ def abridged(text: str, characters: float) -> str:
     return text if len(text) <= characters * WHOLE else joined(text, ends_of(text, characters), GAP)
 
 
-def _end_lines(output: str, characters: int) -> str:
+def _end_lines(output: str, characters: int) -> list[Span]:
     """The first and the last lines, whole. Parts of lines are kept only where there is room for them to make sense."""
     start = output.find("\n", len(output) - characters // 2 - 1) + 1 or len(output)
     end = max(output.rfind("\n", 0, characters - (len(output) - start) + 1), 0)
     if characters >= 2 * SHORTEST_PROSE and end + len(output) - start < characters // 2:
-        return abridged(output, characters)
-    return joined(output, [(0, end), (start, len(output))], GAP) if end or start < len(output) else ""
+        return ends_of(output, characters)
+    return [(first, last) for first, last in ((0, end), (start, len(output))) if first < last]
 
 
 def ends_of(text: str, characters: float) -> list[Span]:

@@ -74,7 +74,9 @@ class History:
         if event.calls:
             in_view = context.view.groups[-1].messages[0].event.calls[-len(event.calls) :]  # their ids are unique
             for number, (call, unique) in enumerate(zip(event.calls, in_view, strict=True)):
-                self.entries.append(traffic.entry_of(call, unique.id, number, ref, self.step))
+                done = traffic.entry_of(call, unique.id, number, ref, self.step)
+                done.is_carrier = not self.entries or isinstance(self.entries[-1], Said)
+                self.entries.append(done)
 
     def waiting_for(self, result: Event) -> Done | None:
         """The unanswered call with the result's id: the first such of the latest reply that has one."""
@@ -90,7 +92,7 @@ class History:
         traffic.describe_result(done, outcome, ref)
         if found := standing.subject_of_result(outcome):
             self._replace(found[0])
-            done.subject, done.weight, done.output = found
+            done.subject, done.weight, done.output, done.trouble = *found, []
             done.sent, done.shown_ref, done.output_share = done.sent if outcome.action.paths else "", ref, 1.0
 
     def _subject_of(self, context: Context, event: Event) -> tuple[str, float] | None:
@@ -138,13 +140,13 @@ class History:
         request = [entry for entry in entries if entry.ref == context.request_ref]
         fixed = size_of(lasting) + min(size_of(request), REQUEST_SHARE * context.room)
         room = context.room - fixed
-        if dialogue.size_of(dialogue.spoken(self.entries, context)) > DIALOGUE_SHARES[0] * room:
+        if size_of(dialogue.spoken(self.entries, context)) > DIALOGUE_SHARES[0] * room:
             dialogue.condense(context, self.entries, DIALOGUE_SHARES[1] * room, self.step)
             typed = [one for one in self.entries if isinstance(one, Said) and one.kind == "typed"]
             self.has_lost_typed |= not all(one.is_whole for one in typed)
             self.changed_ref = 0
         if not self.changed_ref or tokens - fixed > HISTORY_SHARES[is_free] * room:
-            left = HISTORY_SHARES[1] * room - dialogue.size_of(dialogue.spoken(self.entries, context))
+            left = HISTORY_SHARES[1] * room - size_of(dialogue.spoken(self.entries, context))
             self._shrink_traffic(list(filter(_is_traffic, entries)), max(left, LEAST_TRAFFIC_SHARE * room), allowance)
             self.changed_ref = 0
         changed_ref, self.changed_ref = self.changed_ref, NOTHING_CHANGED
@@ -167,12 +169,7 @@ class History:
         self.scale = shrink_to_fit(entries, tokens, weight_of, allowance)
         self.entries = [one for one in self.entries if not (isinstance(one, Said) and one.is_gone)]
         _keep_what_was_answered(self.entries)
-        narrated = {one.ref for one in self.entries if isinstance(one, Said)}
-        self.entries = [
-            one
-            for one in self.entries
-            if isinstance(one, Said) or not one.is_gone or (one.ref in narrated and not one.number)
-        ]
+        self.entries = [one for one in self.entries if not one.is_gone]
 
 
 def _is_traffic(entry: Entry) -> bool:

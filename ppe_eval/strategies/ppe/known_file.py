@@ -64,6 +64,7 @@ class KnownFile:
     runs: list[Run] = field(default_factory=list)
     last: dict[str, int] = field(default_factory=dict)  # the step of each kind of sign that the file matters
     edits: int = 0
+    formatted: int = NEVER  # the step at which a formatter was last run on it by name
     rewritten: int = NEVER  # the step of the latest change whose place is unknown
     wanted_again: int = NEVER  # the step at which a read was only told that the file is unchanged
     edit_ref: int | None = None

@@ -41,29 +41,35 @@ def notes(context: Context, has_lost_typed: bool) -> list[Group]:
 
 def groups_of(context: Context, entries: Sequence[Entry], paths: set[str], call_ids: set[str]) -> list[Group]:
     """`paths` are those that earlier lines name, and `call_ids` those in use. Both are added to."""
-    groups = []
-    for said, calls in _runs(entries):
-        if calls:
-            groups.append(_step(context, said, calls, paths, call_ids))
-        elif said:
-            groups.append(_message(context, said))
-    return groups
+    return [
+        _step(context, said, calls, paths, call_ids) if calls else _message(context, said)
+        for said, calls in _runs(entries)
+    ]
 
 
-def _runs(entries: Sequence[Entry]) -> Iterator[tuple[Said | None, list[Done]]]:
-    """Each message, with the calls that it carries: those up to the next message."""
-    said: Said | None = None
+def _runs(entries: Sequence[Entry]) -> Iterator[tuple[list[Said], list[Done]]]:
+    """What makes up each message, and the calls that it carries. Narration whose calls have gone joins the next."""
+    said: list[Said] = []
     calls: list[Done] = []
     for entry in entries:
+        is_open = not said or said[-1].kind == "narration"
         if isinstance(entry, Said):
-            yield said, calls
-            said, calls = entry, []
-        elif calls or not said or (said.ref == entry.ref and not said.summary):
-            calls.append(entry)
+            goes_on = is_open and not calls and entry.kind == "narration"
         else:
+            goes_on = is_open or bool(calls) or (said[-1].ref == entry.ref and not said[-1].summary)
+        if not goes_on and (said or calls):
             yield said, calls
-            said, calls = None, [entry]
-    yield said, calls
+            said, calls = [], []
+        if isinstance(entry, Said):
+            said.append(entry)
+        else:
+            calls.append(entry)
+    if said or calls:
+        yield said, calls
+
+
+def _text_of(context: Context, said: list[Said]) -> str:
+    return "\n\n".join([one.shown(context.log[one.ref].text) for one in said])
 
 
 def _with_its_reasoning(context: Context, ref: int) -> Event:
@@ -77,12 +83,13 @@ def _with_its_reasoning(context: Context, ref: int) -> Event:
     return event
 
 
-def _message(context: Context, said: Said) -> Group:
+def _message(context: Context, parts: list[Said]) -> Group:
+    said = parts[0]
     if said.summary:
         return Group("step", [Message(Event("assistant", said.summary), "summary", said.ref)])
     event = original = _with_its_reasoning(context, said.ref)
     if said.ref != context.request_ref:
-        text = said.shown(event.text)
+        text = _text_of(context, parts)
         blocks = tuple(block for block in event.blocks if block.kind == "other" and said.subject)
         if sum([block.kind != "thinking" for block in event.blocks]) > len(blocks):
             text = (
@@ -97,17 +104,20 @@ def _message(context: Context, said: Said) -> Group:
     return Group("injected", [Message(event, "injected", said.ref)], pinned=said.kind == "standing")
 
 
-def _step(context: Context, said: Said | None, calls: list[Done], paths: set[str], call_ids: set[str]) -> Group:
+def _step(context: Context, said: list[Said], calls: list[Done], paths: set[str], call_ids: set[str]) -> Group:
     first, reply = calls[0], _with_its_reasoning(context, calls[0].ref)
     call_id = first.call_id
     while call_id in call_ids:
         call_id = f"{call_id}_{first.ref}"
     call_ids.add(call_id)
     call = _faded_call(reply.calls[first.number], call_id, first)
-    reply = replace(reply, text=said.shown(reply.text) if said else "", calls=(call,), blocks=())
+    reply = replace(reply, text=_text_of(context, said), calls=(call,), blocks=())
     lines = "\n".join([_line(done, paths, is_call_shown=done is first) for done in calls])
     result = Event("tool", lines, call_id=call_id, is_error=len(calls) == 1 and first.ending == FAILED)
-    messages = [Message(reply, "assistant", first.ref), Message(result, "masked", first.result_ref)]
+    messages = [
+        Message(reply, "assistant", said[0].ref if said else first.ref),
+        Message(result, "masked", first.result_ref),
+    ]
     return Group("step", messages, pinned=any(done.subject for done in calls))
 
 

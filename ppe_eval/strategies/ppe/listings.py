@@ -1,6 +1,7 @@
 """Finds the text of files in tool output, without line numbers or the harness's wrapping."""
 
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ppe_eval.strategies.ppe.shell import Print, prints_of
@@ -57,9 +58,16 @@ def read_by_shell(command: str, output: str) -> list[Reading]:
     prints, output = prints_of(command), without_shell_header(output)
     if len(prints) <= 1:
         return [reading for one in prints for reading in _printed(one, output)]
+    if all(one.numbered for one in prints):
+        found = numbered_listings(output)
+        if [listing.first_line for listing in found] == [one.first_line for one in prints]:
+            return [Reading(one.path, [listing], False) for one, listing in zip(prints, found, strict=True)]
     lines = output.removesuffix("\n").split("\n")
     lengths = [one.last_line - one.first_line + 1 if one.last_line else 0 for one in prints]
-    if not all(lengths) or sum(lengths) != len(lines):
+    # A range that runs past its file's end prints less. That is safe only where nothing can be printed after it.
+    goes_down_one_file = all(a.path == b.path and (a.last_line or 0) <= b.first_line for a, b in pairwise(prints))
+    is_short = sum(lengths) > len(lines) and not (goes_down_one_file and "truncated" not in output)
+    if not all(lengths) or sum(lengths) < len(lines) or is_short:
         return []
     readings = []
     for one, length in zip(prints, lengths, strict=True):

@@ -69,6 +69,7 @@ class Changes(NamedTuple):
     naming: str  # the files named in this text
     places: list[str]  # and those at or under these paths or globs
     formatters: list[str]  # that were run on the whole project
+    formatting: str  # the files named in this text were only formatted
 
 
 def prints_of(command: str) -> list[Print]:
@@ -90,7 +91,7 @@ def prints_of(command: str) -> list[Print]:
 
 def changes_by(command: str) -> Changes:
     """A program that is not known to be harmless is taken to change the files that it names."""
-    anything, naming, places, formatters = len(command) > LONGEST_COMMAND, [], [], []
+    anything, naming, places, formatters, formatting = len(command) > LONGEST_COMMAND, [], [], [], []
     for whole, bare in _simple_commands(command[:LONGEST_COMMAND]):
         if ">" in bare:
             naming += _REDIRECT.findall(whole[:LONGEST_PROGRAM])
@@ -103,10 +104,10 @@ def changes_by(command: str) -> Changes:
             naming.append(whole)
         elif _FORMATS.search(bare, 0, LONGEST_PROGRAM):
             formatters += [] if _names_its_targets(bare) else [bare.removesuffix(" 2>&1")]
-            naming.append(whole)
+            formatting.append(whole)
         elif not _HARMLESS.match(bare):
             naming.append(whole)
-    return Changes(anything, "\n".join(naming), places, formatters)
+    return Changes(anything, "\n".join(naming), places, formatters, "\n".join(formatting))
 
 
 def _names_its_targets(program: str) -> bool:

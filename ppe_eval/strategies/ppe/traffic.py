@@ -1,8 +1,10 @@
 """What is kept of a tool call once it fades."""
 
+import re
+from itertools import islice
 from typing import NamedTuple
 
-from ppe_eval.strategies.ppe.entries import FAILED, MADE, Done, abridged
+from ppe_eval.strategies.ppe.entries import FAILED, MADE, Done, Span, abridged
 from ppe_eval.strategies.ppe.listings import without_shell_header
 from ppe_eval.strategies.ppe.outcomes import Outcome
 from ppe_eval.text.actions import Edit, Kind, action_of
@@ -11,7 +13,11 @@ from ppe_eval.trace.events import ToolCall
 LONGEST_KEPT = 16_000  # characters of a call's arguments, and of its output
 SHORT_READ = 400  # characters; a file this short is kept as it was read
 FAILURE_SHARE = 1.5
-LEAST_DENSITY = 0.27
+LEAST_DENSITY = 0.27  # tokens for each character
+MOST_ERRORS = 6
+LONGEST_ERROR = 200  # characters
+# As compilers, test runners and tracebacks write it, and source code seldom does.
+_ERROR = re.compile(r"[Ee]rror(?:\[\w+\]| [A-Z]+\d+)?: |Exception: |ERROR|FAIL|[Ff]atal: |panic: ")
 
 
 class Worth(NamedTuple):
@@ -71,6 +77,20 @@ def describe_result(done: Done, outcome: Outcome, ref: int) -> None:
         elif action.kind == "read" and action.paths and len(output) > SHORT_READ:
             output = ""  # file text comes back as excerpts, which are kept up to date
     done.output = abridged(output, LONGEST_KEPT)
+    if ending == "failed" or action.kind == "command":
+        done.trouble = _trouble_in(done.output, has_failed=ending == "failed")
+
+
+def _trouble_in(output: str, has_failed: bool) -> list[Span]:
+    """The first lines that report an error. Where a call failed without one, its last line most often says why."""
+    starts = dict.fromkeys(
+        output.rfind("\n", 0, match.start()) + 1 for match in islice(_ERROR.finditer(output), MOST_ERRORS)
+    )
+    spans = []
+    for start in starts or ([output.rfind("\n") + 1] if has_failed and output else []):
+        end = output.find("\n", start, start + LONGEST_ERROR)
+        spans.append((start, min(start + LONGEST_ERROR, len(output)) if end < 0 else end))
+    return spans
 
 
 def _change_in(edit: Edit) -> str:

@@ -159,7 +159,11 @@ class Workspace:
         for file in self.files.values() if changes.anything else self.named_in(changes.naming):
             file.forget(self.step)
         self.forget(changes.places)
-        for formatter in changes.formatters:  # run a second time, it changes only what was written since the first
+        # Run a second time, a formatter changes only what was written since the first.
+        for file in self.named_in(changes.formatting):
+            file.forget_written_since(file.formatted)
+            file.formatted = self.step
+        for formatter in changes.formatters:
             for file in self.files.values():
                 file.forget_written_since(self.formatted.get(formatter, NEVER))
             self.formatted[formatter] = self.step
