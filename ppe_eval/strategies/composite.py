@@ -8,6 +8,7 @@ from ppe_eval.context.mechanisms.index import NameIndex
 from ppe_eval.context.mechanisms.mask import MaskOnArrival
 from ppe_eval.context.mechanisms.pin import PinRules
 from ppe_eval.context.pauses import LONG, Pauses
+from ppe_eval.text.rules import KEEP_THRESHOLD
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Compaction
 
@@ -20,7 +21,6 @@ MODIFIERS = {
     "long-cache": "The prompt cache lasts an hour.",
     "cheapest-cache": "The prompt cache lasts an hour while the session's pauses make that cheaper.",
 }
-PIN_THRESHOLD = 0.38  # below the detector's own: a doubtful pin only takes room that is left over
 TRIAGE_THRESHOLD = 0.15
 MOST_EDITS = 3  # before one request
 
@@ -43,7 +43,7 @@ class Composite(Strategy):
         self.recall |= "recall" in modifiers
         self.tool_search |= "search" in modifiers
         if modifiers & {"pin", "triage"}:
-            self._pins = PinRules(TRIAGE_THRESHOLD if "triage" in modifiers else PIN_THRESHOLD)
+            self._pins = PinRules(TRIAGE_THRESHOLD if "triage" in modifiers else KEEP_THRESHOLD)
         if "index" in modifiers:
             self._index = NameIndex()
         if "long-cache" in modifiers:

@@ -15,6 +15,7 @@ from ppe_eval.text.prose import MAX_SENTENCE, sentence_spans, sentences, split_p
 from ppe_eval.text.wording import is_request, rule_odds
 
 THRESHOLD = 0.5
+KEEP_THRESHOLD = 0.38  # for choosing what to keep, where a doubtful sentence only takes room that is left over
 UNJUDGED = "ranked by wording alone"  # why a sentence that scores high is still not called a rule
 _LONGEST_HEADING = 90
 LONGEST_LIST = 1500  # characters of a list that stay with its lead-in

@@ -8,7 +8,7 @@ from ppe_eval.context.mechanisms.variants import CLEARED
 from ppe_eval.text.actions import action_of
 from ppe_eval.text.names import find_names
 from ppe_eval.text.prose import sentences, split_pasted
-from ppe_eval.text.rules import find_rules
+from ppe_eval.text.rules import KEEP_THRESHOLD, rank_sentences
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.tokens import count_tokens
 
@@ -90,7 +90,8 @@ def _typed(text: str) -> list[tuple[str, float]]:
     text = _ends(text)
     prose = [sentence for pasted, part in split_pasted(text) if not pasted for sentence in sentences(part)] or [text]
     weights = dict.fromkeys(prose, 0.3)
-    weights.update(dict.fromkeys([*prose[:2], prose[-1], *(rule.text for rule in find_rules(text))], 1.5))
+    rules = [rule.text for rule in rank_sentences(text) if rule.confidence >= KEEP_THRESHOLD]
+    weights.update(dict.fromkeys([*prose[:2], prose[-1], *rules], 1.5))
     return [(sentence[:SHORT_MESSAGE], weight) for sentence, weight in weights.items()]
 
 
