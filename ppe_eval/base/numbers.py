@@ -56,3 +56,9 @@ def effect_span(interval: tuple[float, float], verdict: str, write: Callable[[fl
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def compared(amount: float, other: float) -> str:
+    """Words to stand before the other's name, such as "12% less than"."""
+    change = amount / other - 1
+    return f"{abs(change):.0%} {'less' if change < 0 else 'more'} than" if round(change, 2) else "as much as"

@@ -20,7 +20,7 @@ from ppe_eval.jobs.workers import Workers, open_workers
 from ppe_eval.recommend.bench import FULL, Bench, SampledSession
 from ppe_eval.recommend.choice import Candidate, Setting
 from ppe_eval.recommend.results import CheckedSetting, MeasureScore, Outcome, Recommendation, TriedSetting
-from ppe_eval.recommend.search import FINALISTS, Search, blind_to_pauses
+from ppe_eval.recommend.search import FINALISTS, Search, as_wrapped, without_lifetime
 from ppe_eval.replay.corpus import Session, read_batch, read_log, stretches, survey
 from ppe_eval.replay.plan import RECORDED, read_prefix
 from ppe_eval.replay.probes import Suite
@@ -150,8 +150,8 @@ class _Findings:
         first, *others = map(self._checked, shown)
         pick = first if is_worthwhile else None
         bench.replay([_FULL_LONG_CACHE], [suite for suite in bench.suites if suite.follows_actions])
-        as_run, wrapped = bench.with_logged_caches(), shown[0]._replace(strategy=blind_to_pauses(shown[0].strategy))
-        as_run.replay([_AS_LOGGED, wrapped], as_run.suites)
+        as_run = bench.with_logged_caches()
+        as_run.replay([_AS_LOGGED], as_run.suites)
         # The refetches that the real agent made are already in its log.
         as_logged = list(map(sub, as_run.costs(_AS_LOGGED), as_run.refetch_costs(_AS_LOGGED)))
         sessions = self._sessions
@@ -168,7 +168,7 @@ class _Findings:
             full_cost_usd=self._usd(bench.costs(FULL)),
             full_long_cache_cost_usd=self._usd(bench.costs(_FULL_LONG_CACHE)),
             as_logged_cost_usd=self._usd(as_logged),
-            wrap_cost_usd=self._usd(as_run.costs(wrapped)) if pick else None,
+            wrap_cost_usd=self._usd(_costs_under_wrap(shown[0], as_run)) if pick else None,
             margin=margin,
             price_model=self.prices.name,
             prefix_tokens=median_low(one.prefix_tokens for one in sessions),
@@ -249,10 +249,16 @@ class _Findings:
         )
 
 
+def _costs_under_wrap(setting: Setting, as_run: Bench) -> list[float]:
+    wrapped = [setting._replace(strategy=as_wrapped(setting.strategy, one.prices.lifetime)) for one in as_run.sessions]
+    as_run.replay(wrapped, as_run.suites)
+    return [as_run.costs(own)[place] for place, own in enumerate(wrapped)]
+
+
 def _lines_that_apply(setting: Setting) -> dict[str, str]:
     strategy, budget = setting
     size = f"{budget // 1000}k" if budget % 1000 == 0 else str(budget)
     return {
-        "wrap": f"ppe-eval wrap --strategy {shlex.quote(strategy)} --budget {size} -- YOUR_AGENT",
+        "wrap": f"ppe-eval wrap --strategy {shlex.quote(without_lifetime(strategy))} --budget {size} -- YOUR_AGENT",
         "engine": f"Engine({strategy!r}, budget={budget:_})",
     }

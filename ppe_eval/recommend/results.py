@@ -62,7 +62,7 @@ class Recommendation(BaseModel):
     full_cost_usd: float | None
     full_long_cache_cost_usd: float | None
     as_logged_cost_usd: float | None  # with the harness's own compactions and cache lifetime
-    wrap_cost_usd: float | None  # of the pick under `wrap`, which keeps that lifetime and does not act on pauses
+    wrap_cost_usd: float | None  # of the pick under `wrap`, which keeps that lifetime
     margin: float
     price_model: str
     prefix_tokens: int  # the median session's

@@ -47,10 +47,14 @@ def cache_variants(strategy: str) -> list[str]:
     return [_with_idle(strategy, SHORT), _with_idle(strategy, LONG), strategy]
 
 
-def blind_to_pauses(strategy: str) -> str:
-    """The strategy as the proxy runs it: that tells it no times, and leaves the cache lifetime to the agent."""
-    bare = re.sub(r"\+(long|cheapest)-cache|[:,]idle=[\d.]+(?!,|[\d.])|idle=[\d.]+,", "", strategy)
-    return bare if strategies.describe(bare).takes_modifiers else _with_idle(bare, 0)
+def without_lifetime(strategy: str) -> str:
+    return re.sub(r"\+(long|cheapest)-cache|[:,]idle=[\d.]+(?!,|[\d.])|idle=[\d.]+,", "", strategy)
+
+
+def as_wrapped(strategy: str, lifetime: float) -> str:
+    """The strategy as the proxy runs it, which leaves the cache's lifetime, in seconds, to the agent."""
+    bare = without_lifetime(strategy)
+    return bare if strategies.describe(bare).takes_modifiers else _with_idle(bare, round(lifetime))
 
 
 def _with_idle(strategy: str, seconds: int) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.console import Console
 
-from ppe_eval.base.numbers import percent, plural, span, tokens, usd
+from ppe_eval.base.numbers import compared, percent, plural, span, tokens, usd
 from ppe_eval.recommend.choice import Setting
-from ppe_eval.recommend.job import FEWEST_SESSIONS
+from ppe_eval.recommend.job import FEWEST_SESSIONS, SMALLEST_SAVING
 from ppe_eval.recommend.results import CheckedSetting, Recommendation
 from ppe_eval.report.grid import Grid, print_figures
 from ppe_eval.report.terminal import print_prose, text
@@ -127,9 +127,11 @@ def _losses(found: Recommendation) -> Grid:
 def _against_today(found: Recommendation) -> Iterator[str]:
     """The saving is against the whole history, which few agents really keep."""
     if found.wrap_cost_usd and found.as_logged_cost_usd:
-        change = found.wrap_cost_usd / found.as_logged_cost_usd - 1
         yield (
             f"Only Engine sets the cache lifetime; wrap keeps your agent's. Under wrap the pick costs "
-            f"{usd(found.wrap_cost_usd)} a session: {abs(change):.0%} {'less' if change < 0 else 'more'} than as "
-            "your agent ran it."
+            f"{usd(found.wrap_cost_usd)} a session, {compared(found.wrap_cost_usd, found.as_logged_cost_usd)} "
+            "the way your agent ran it."
         )
+    cost, with_long_cache = found.pick.cost_usd if found.pick else None, found.full_long_cache_cost_usd
+    if cost and with_long_cache and found.saving > 0 and with_long_cache < cost * (1 + SMALLEST_SAVING):
+        yield "Keeping the whole history with a one-hour cache saves as much, and loses nothing."

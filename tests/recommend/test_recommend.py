@@ -97,6 +97,7 @@ def test_the_cache_lifetime_follows_the_pauses(cli_json, pause, is_long):
         "recommend", "--traces=logs", *QUICK, "--budget=16k", "--prefix=8k", "--strategy=cmv", "--margin=1"
     )
     assert ("cache" in found["strategy"]) == is_long
+    assert "--strategy cmv --budget 16k" in found["apply"]["wrap"] and found["strategy"] in found["apply"]["engine"]
     # These logs bought no long cache, and `wrap` does not add one.
     assert (found["wrap_cost_usd"] > 2 * found["pick"]["cost_usd"]) == is_long
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import inf
 
-from ppe_eval.base.numbers import percent, plural, tokens, usd
+from ppe_eval.base.numbers import compared, percent, plural, tokens, usd
 from ppe_eval.recommend.choice import WHOLE_HISTORY, Candidate, Loss, RunChoice, Setting
 from ppe_eval.report.grid import Grid
 from ppe_eval.results.run import RunResults
@@ -98,9 +98,7 @@ class Opening:
         whole = self._cost_of_whole_history(candidate)
         if not whole or candidate.cost is None:
             return words
-        change = candidate.cost / whole - 1
-        difference = f"{abs(change):.0%} {'less' if change < 0 else 'more'} than" if round(change, 2) else "as much as"
-        return f"{words}, {difference} the whole history"
+        return f"{words}, {compared(candidate.cost, whole)} the whole history"
 
     def _cost_of_whole_history(self, beside: Candidate) -> float | None:
         setting = Setting(WHOLE_HISTORY, beside.setting.budget)
