@@ -149,7 +149,7 @@ def test_a_change_that_the_harness_reports_replaces_what_was_read():
     changed = [*LINES[2:4], "price_of_item_5 = 0", *LINES[5:8]]
     user(engine, f"[edited_text_file {PATH}]\n{numbered(changed, 3)}", origin="injected")
     shown = back_after_a_fold(engine)
-    assert LINES[1] in shown and "\n".join(changed) in shown and LINES[4] not in shown
+    assert "\n".join(changed) in shown and LINES[4] not in shown
 
 
 @pytest.mark.parametrize(("command", "is_current"), [("git diff", True), ("git diff v1..v2", False)])
@@ -188,3 +188,19 @@ def test_whatever_is_read_and_edited_every_stretch_brought_back_is_in_the_true_f
     fold(engine)
     stretches = brought_back(engine).partition(f"[{PATH} as seen")[2].partition("\n")[2].split("\n...\n")
     assert all(stretches) and all(stretch in "\n".join(lines) for stretch in stretches)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda e: step(e, "shell", "", command="git pull"), lambda e: e.files_changed(PATH)]
+)
+def test_text_that_was_brought_back_is_taken_away_again_when_the_file_changes(engine, change):
+    assert LINES[4] in back_after_a_fold(engine)
+    change(engine)
+    assert "lookup(" not in brought_back(engine)
+
+
+def test_a_read_that_shows_an_unseen_change_discredits_the_rest_of_the_file(engine):
+    changed = [*LINES[10:16], "someone_else_wrote = this_line()", *LINES[16:22]]
+    step(engine, "Read", numbered(changed, 11), file_path=PATH, offset=11, limit=13)
+    shown = back_after_a_fold(engine)
+    assert "\n".join(changed) in shown and LINES[0] not in shown

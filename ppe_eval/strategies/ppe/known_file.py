@@ -19,6 +19,7 @@ CHARACTERS_PER_TOKEN = 3.8
 PASSAGE_FRAME_TOKENS = 8
 TELLING_LINE = 12  # characters; a shorter line could be from anywhere in the file
 LINE_DRIFT = 40  # how far changes that we did not see may have moved a line
+FEWEST_ALIKE = 5  # lines that two readings share, for a difference between them to mean a change
 SURE_MATCHES = 6  # so many matching lines place a listing whatever its line numbers say
 
 words_in = splitter(string.ascii_letters + string.digits + "_")
@@ -36,6 +37,7 @@ class Passage:
     views: int = 1
     read_size: int = 1  # how many passages came with it
     shown: bool = True  # whether the view holds it
+    is_brought_back: bool = False  # and whether we put it there
 
     @cached_property
     def tokens(self) -> float:
@@ -64,6 +66,7 @@ class KnownFile:
     runs: list[Run] = field(default_factory=list)
     last: dict[str, int] = field(default_factory=dict)  # the step of each kind of sign that the file matters
     edits: int = 0
+    misleads: bool = False  # text of it that was brought back is still in the view, and may have changed since
     formatted: int = NEVER  # the step at which a formatter was last run on it by name
     rewritten: int = NEVER  # the step of the latest change whose place is unknown
     wanted_again: int = NEVER  # the step at which a read was only told that the file is unchanged
@@ -94,7 +97,8 @@ class KnownFile:
 
     def forget(self, step: int = NEVER) -> None:
         """Drop the text. `step` is when something changed it."""
-        self.runs, self.slack, self.edit_ref, self.rewritten = [], 0, None, max(step, self.rewritten)
+        self._drop(self.passages)
+        self.slack, self.edit_ref, self.rewritten = 0, None, max(step, self.rewritten)
 
     def forget_written_since(self, step: int) -> None:
         if self.rewritten >= step:
@@ -105,8 +109,12 @@ class KnownFile:
     def read(self, listings: list[Listing], whole: bool, ref: int, step: int) -> None:
         """Take in a fresh look at the file. The text that it replaces hands on its history."""
         earlier = {line: old for old in self.passages for line in old.lines[:4] if len(line) >= TELLING_LINE}
-        if whole:
-            self.forget()
+        if not self.slack and any(
+            map(self._is_contradicted_by, listings)
+        ):  # so it has changed unseen, and perhaps elsewhere too
+            self.forget(step)
+        elif whole:
+            self.runs, self.slack, self.edit_ref = [], 0, None
         for listing in listings:
             run = _cut(listing.lines, listing.first_line, ref, step)
             for passage in run:
@@ -116,6 +124,23 @@ class KnownFile:
                         passage.views = max(passage.views, old.views + 1)
                         passage.edited = max(passage.edited, old.edited)
             self._merge(run, listing)
+
+    def _is_contradicted_by(self, listing: Listing) -> bool:
+        """Whether it shows a place that we know, by its text and by its numbers, and with other lines among ours."""
+        for run in self.runs:
+            lines, first_line = lines_in(run), run[0].first_line
+            if not (
+                first_line and listing.first_line and -len(listing.lines) < listing.first_line - first_line < len(lines)
+            ):
+                continue
+            place = _place_of(listing, lines, first_line, self.slack)
+            if place and abs(listing.first_line - first_line - place[0]) <= LINE_DRIFT:
+                # The last line may be cut short, or be a blank that the harness adds.
+                pairs = list(zip(lines[max(place[0], 0) :], listing.lines[max(-place[0], 0) :], strict=False))[:-1]
+                same = sum([known.strip() == fresh.strip() for known, fresh in pairs])
+                if FEWEST_ALIKE <= same < len(pairs):
+                    return True
+        return False
 
     def _merge(self, fresh: Run, listing: Listing) -> None:
         """Put `fresh` in place of the lines that it shows again, joined to their neighbours where they agree."""
@@ -142,7 +167,7 @@ class KnownFile:
     def apply(self, edit: Edit, ref: int, step: int) -> list[Passage]:
         """Make an edit that succeeded. Returns the passages that it quoted."""
         if edit.old is None:
-            self.forget(step)
+            self.slack, self.edit_ref, self.rewritten = 0, None, step
             self._set_runs([_cut(edit.new.split("\n"), 1, ref, step) if edit.new else []])
             return []
         self.edit_ref = ref
@@ -168,11 +193,14 @@ class KnownFile:
         old, new = ({line.strip() for line in text.split("\n")} - {""} for text in (edit.old or "", edit.new))
         gone = {line for line in old - new or old if len(line) >= TELLING_LINE} or old - new
         stale = [one for one in suspects if any(map("\n".join(one.lines).__contains__, gone))]
+        for passage in stale:
+            passage.is_brought_back = False  # the edit stands in the view, so the model sees what changed
         self._drop(stale)
         return stale
 
     def _drop(self, passages: list[Passage]) -> None:
         if passages:
+            self.misleads |= any(passage.is_brought_back for passage in passages)
             parts = (groupby(run, set(passages).__contains__) for run in self.runs)
             self._set_runs([list(part) for run in parts for is_dropped, part in run if not is_dropped])
 
@@ -186,6 +214,7 @@ class KnownFile:
         for passage in after:
             passage.edited, passage.views = step, before[0].views
             passage.shown = all(one.shown for one in before)
+            passage.is_brought_back = before[0].is_brought_back
         growth, last_line = len(lines_in(after)) - len(lines), before[-1].first_line
         if growth and last_line:
             for passage in self.passages:

@@ -20,6 +20,7 @@ from ppe_eval.trace.tokens import count_tokens, head
 # Shares of the room.
 FOLDED_LEVEL = 0.7  # the most that a fold fills with file text, so that the next is far off
 IDLE_LEVEL = 0.5  # a smaller view gains too little from folding on a cold cache
+WITHDRAWAL_TAIL = 0.4  # a fold that only takes back changed file text has less need to free room
 TODO_SHARE = 0.08
 HANDOVER_SHARE = 0.15
 
@@ -68,8 +69,12 @@ class Ppe(Strategy):
         if view.tokens < tokens:
             self._hide_what_was_cut(view.groups[view.sent :])
         level = IDLE_LEVEL if self._memory.has_cache_lapsed else 1.0
-        if view.tokens > level * context.room or not self._fetch(context):
-            self._fold(context)
+        if view.tokens > level * context.room:
+            self._fold(context, tokens_of(self.tail, context))
+        elif any([file.misleads for file in self._memory.workspace.files.values()]):  # noqa: C419  # quicker as a list
+            self._fold(context, int(WITHDRAWAL_TAIL * context.room))
+        elif not self._fetch(context):
+            self._fold(context, tokens_of(self.tail, context))
 
     def cache_lifetime(self, context: Context) -> float | None:
         memory = self._memory
@@ -108,15 +113,17 @@ class Ppe(Strategy):
         self._bring_back(context, chosen, text, len(context.view.groups))
         return True
 
-    def _fold(self, context: Context) -> None:
+    def _fold(self, context: Context, tail_tokens: int) -> None:
         """Lay the view out anew: the faded history, what is brought back, and the tail."""
         memory, view = self._memory, context.view
-        tail = self._tail(context)
+        tail = self._tail(context, tail_tokens)
         memory.raw_ref = next((group.ref for group in tail if group.ref is not None), len(context.log))
         memory.holds_everything = False
         for file in memory.workspace.files.values():
+            file.misleads = False
             for passage in file.passages:
-                passage.shown = passage.shown and passage.ref >= memory.raw_ref
+                passage.shown = passage.shown and not passage.is_brought_back and passage.ref >= memory.raw_ref
+                passage.is_brought_back = False
         history = self._faded_history(context, tail)
         faded = [*layout.notes(context, memory.history.has_lost_typed), *history]
         if (excess := _size(faded) + _size(tail) - context.room) > 0:
@@ -136,10 +143,10 @@ class Ppe(Strategy):
         names = memory.names.written(view.messages, files, names_room)
         self._bring_back(context, chosen, "\n".join(filter(None, [todo, names, files])), len(faded))
 
-    def _tail(self, context: Context) -> list[Group]:
+    def _tail(self, context: Context, tokens: int) -> list[Group]:
         """The newest messages, back to the newest step if the model has yet to read its results."""
         view, raw_ref = context.view, self._memory.raw_ref
-        start = view.tail_start(tokens_of(self.tail, context))
+        start = view.tail_start(tokens)
         unread = [place for place in range(view.sent, len(view.groups)) if view.groups[place].kind == "step"]
         newest = view.groups[min([start, *unread[-1:]]) :]
         return [layout.without_addition(one) for one in newest if one.ref is not None and one.ref >= raw_ref]
@@ -175,7 +182,7 @@ class Ppe(Strategy):
         if text and place is not None:
             view.replace(place, layout.with_addition(view.groups[place], text))
             for candidate in chosen:
-                candidate.passage.shown = True
+                candidate.passage.shown = candidate.passage.is_brought_back = True
         view.anchor = view.groups[settled - 1] if settled else None
 
     def _hide_what_was_cut(self, groups: list[Group]) -> None:

@@ -1,7 +1,8 @@
 """What is kept of a tool call once it fades."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from ppe_eval.strategies.ppe.entries import FAILED, MADE, Done, Span, abridged
@@ -94,9 +95,16 @@ def _trouble_in(output: str, has_failed: bool) -> list[Span]:
 
 
 def _change_in(edit: Edit) -> str:
-    """What was added, line by line, or if nothing was, what was removed."""
-    old, new = ([line.strip() for line in text.split("\n")] for text in (edit.old or "", edit.new))
-    for sign, lines, others in (("+", new, set(old)), ("-", old, set(new))):
-        if changed := [line for line in lines if len(line) > 2 and line not in others]:
-            return sign + f"\n{sign}".join(changed)
-    return ""
+    """The new text from its first changed line to its last. Text that was removed would only mislead."""
+    old, new = ([line.strip() for line in text.split("\n") if line.strip()] for text in (edit.old or "", edit.new))
+    start = _alike(old, new)
+    same_end = _alike(old[start:][::-1], new[start:][::-1])
+    if added := new[start : len(new) - same_end]:
+        return "+" + "\n+".join(added)
+    removed = old[start : len(old) - same_end]
+    return f"removed {len(removed)} lines, from: {removed[0]}" if removed else ""
+
+
+def _alike(some: list[str], others: list[str]) -> int:
+    """How many lines they start with in common."""
+    return sum(takewhile(bool, map(eq, some, others)))
