@@ -11,7 +11,6 @@ from ppe_eval.replay.rows import Row
 from ppe_eval.replay.run import replay_sessions
 from ppe_eval.trace.session import Trace
 
-AS_IN_THE_PROXY = "ppe:idle=0"  # which sees no pauses, and leaves the cache's lifetime to the agent
 LEAST_SENT = 0.7  # of the history that the log shows; with less, something already shortens the requests
 
 
@@ -26,9 +25,10 @@ def what_if(trace: Trace) -> WhatIf | None:
     input_only = replace(model, rates=tuple(replace(rates, output=0.0) for rates in model.rates))
     # An encrypted summary is replayed as an empty one, which still gives the session's cost.
     known = replace(trace, compactions=tuple(replace(one, summary=one.summary or "") for one in trace.compactions))
+    as_in_the_proxy = f"ppe:idle={model.lifetime:.0f}"  # which leaves the cache's lifetime to the agent
     rows = list(
         replay_sessions(
-            [known], ("recorded", AS_IN_THE_PROXY), [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only
+            [known], ("recorded", as_in_the_proxy), [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only
         )
     )
     if len(rows) < 2:  # its prefix leaves no room
