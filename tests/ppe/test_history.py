@@ -225,3 +225,17 @@ def test_a_reply_added_item_by_item_fades_without_the_ids_that_its_reasoning_vou
         assert_sound(engine)
     items = str(engine.request("openai-responses")["input"])
     assert "Step 0." in items and "'c0'" in items and not re.search(r"'(rs|msg|fc)_0'", items)
+
+
+def test_a_run_that_passed_is_not_made_to_look_failed_by_the_errors_that_it_printed():
+    engine = Engine("ppe", 16_000)
+    step(engine, "shell", f"{log_lines(0)}\nerror: queue is full\n{log_lines(1)}\n1309 pass, 0 fail", command="run-all")
+    fold(engine)
+    assert "1309 pass, 0 fail" in said(engine, "tool")[0]
+
+
+def test_a_skill_that_the_agent_read_for_itself_stays_under_its_own_call(engine):
+    user(engine, "Cut a release.")
+    step(engine, "shell", prose("skill", 20), command="cat /home/dev/.agents/skills/release/SKILL.md")
+    work(engine, 60)
+    assert f"cat /home/dev/.agents/skills/release/SKILL.md\n[e2: 1 line] {prose('skill', 20)}" in text_of(engine)

@@ -10,7 +10,17 @@ from ppe_eval.context.mechanisms.pin import ranked_sentences
 from ppe_eval.context.mechanisms.writing import write_summary
 from ppe_eval.context.protocols import SummaryJob
 from ppe_eval.context.writers.extractive import ExtractiveWriter
-from ppe_eval.strategies.ppe.entries import CUT_TOKENS, Done, Entry, Said, Span, ends_of, shrink_to_fit, size_of
+from ppe_eval.strategies.ppe.entries import (
+    CUT_TOKENS,
+    SHORTEST_PROSE,
+    Done,
+    Entry,
+    Said,
+    Span,
+    ends_of,
+    shrink_to_fit,
+    size_of,
+)
 from ppe_eval.text.prose import sentence_spans
 from ppe_eval.text.rules import approved_proposal, proposal_confidence
 from ppe_eval.text.terms import terms
@@ -30,13 +40,15 @@ SURENESS = 3  # a power: the detector scores much plain talk as middling, so onl
 PASTED_WORTH, LONG_PASTE_WORTH = -0.1, -0.3
 LIST_MARKER = 8  # characters
 LONGEST_REPLY = 50_000  # characters, as are the next four
-SHORT_ANSWER = 120  # so short a message means little without the question that it answers
+SHORT_ANSWER = 140  # so short a message means little without the question that it answers
 BARE_ANSWER = 40  # and one this short, without whatever was said before it
-QUESTION = 600
+QUESTION, QUESTION_WITH_OPTIONS = 600, 1500
 PASTED = 280  # kept of pasted output
 MOST_ITEMS = 60
 REMARKS_PER_ITEM = 2
 SECTIONS = ("decisions, with reasons", "approaches ruled out", "findings", "what is done", "what is still open")
+_CHOICE = re.compile(r"^\W*[b-eA-E1-9]\b|^a\W*$|\b[Oo]ption [a-eA-E1-9]\b|\bwith [a-eA-E1-9]\W*$")
+_OPTION = re.compile(r"^\W*(?:Option )?[bB2][.):]", re.MULTILINE)
 _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,3}[.)]) +(\S.*)", re.MULTILINE)
 
 
@@ -70,8 +82,10 @@ def condense(context: Context, entries: list[Entry], tokens: float, step: int) -
             asker.spans.append(span)
 
     excess = size_of(dialogue) - tokens
-    for one in agent:
-        if excess > 0 and one.kind == "narration" and step - one.step > NEWEST_STEPS:
+    for one, after in pairwise(dialogue):
+        # A short reply that the user did not answer, such as "Waiting for the review", is narration too.
+        is_passing = one.kind == "reply" and one.length < SHORTEST_PROSE and after.kind != "typed"
+        if excess > 0 and (one.kind == "narration" or is_passing) and step - one.step > NEWEST_STEPS:
             excess -= size_of([one])
             one.allowance = 0
             excess += size_of([one])
@@ -100,13 +114,15 @@ def _questions(context: Context, entries: list[Entry]) -> Iterator[tuple[Said, t
     asker = None
     for entry in entries:
         if isinstance(entry, Done):
-            asker = asker if asker and asker.ref == entry.ref else None
-        elif entry.kind in ("reply", "narration"):
+            continue
+        if entry.kind in ("reply", "narration"):
             asker = entry
         elif entry.kind == "typed":
-            if asker and entry.length < SHORT_ANSWER:
-                text = context.log[asker.ref].text
-                if "?" in text[-QUESTION:] or approved_proposal(context.log[entry.ref].text, text):
+            if asker and entry.length < SHORT_ANSWER and not entry.is_aside:
+                answer, text = context.log[entry.ref].text, context.log[asker.ref].text
+                if _CHOICE.search(answer) and _OPTION.search(text):
+                    yield entry, (asker, _closing(text, QUESTION_WITH_OPTIONS))
+                elif "?" in text[-QUESTION:] or approved_proposal(answer, text):
                     yield entry, (asker, _closing(text, QUESTION))
                 elif entry.length < BARE_ANSWER:
                     yield entry, (asker, _closing(text, QUESTION // 2))

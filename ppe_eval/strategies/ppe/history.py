@@ -21,6 +21,7 @@ REQUEST_SHARE = 1 / 3  # of the room: the most that the open request takes from 
 TRAFFIC_HALF_LIFE = 60  # steps
 SKILL_HALF_LIFE = 30
 REPORT_WEIGHT = 3.0  # of text that the harness injected, such as a background task's result
+NEWEST_WEIGHT, NEWEST_ALLOWANCE = 5.0, 80  # the latest calls say where the work stands
 REPEAT_WEIGHT = 0.3  # of a call that was made again later
 LONGEST_STANDING = 1_000_000  # characters
 ANSWERED_ALLOWANCE = 600  # for a call that the user answered or refused
@@ -55,6 +56,9 @@ class History:
             self._replace(said.subject)
         else:
             said.weight = REPORT_WEIGHT
+            alike = [one for one in self.entries if isinstance(one, Said) and one.length == said.length]
+            if any(context.log[one.ref].text == event.text for one in alike):  # a harness's boilerplate
+                return
         self.entries.append(said)
 
     def add_reply(self, context: Context, event: Event, ref: int) -> None:
@@ -93,7 +97,7 @@ class History:
         if found := standing.subject_of_result(outcome):
             self._replace(found[0])
             done.subject, done.weight, done.output, done.trouble = *found, []
-            done.sent, done.shown_ref, done.output_share = done.sent if outcome.action.paths else "", ref, 1.0
+            done.sent, done.shown_ref, done.output_share = "" if done.subject == standing.PLAN else done.sent, ref, 1.0
 
     def _subject_of(self, context: Context, event: Event) -> tuple[str, float] | None:
         title = standing.title_of(event)
@@ -123,8 +127,9 @@ class History:
 
     def fade(self, entries: list[Entry], allowance: float) -> None:
         """Give the tool traffic among these entries its first allowance."""
+        allowance = max(min(allowance, self.scale), allowance / 2, NEWEST_ALLOWANCE)
         for entry in filter(_is_traffic, entries):
-            entry.allowance = min(entry.allowance, min(allowance, self.scale) * entry.weight)
+            entry.allowance = min(entry.allowance, allowance * entry.weight)
         _keep_what_was_answered(self.between(entries[0].ref, NOTHING_CHANGED) if entries else [])
 
     def shrink(self, context: Context, end_ref: int, tokens: float, allowance: float, is_free: bool) -> int:
@@ -162,6 +167,8 @@ class History:
 
         def weight_of(entry: Entry) -> float:
             weight = entry.weight * TRAFFIC_HALF_LIFE / (TRAFFIC_HALF_LIFE + self.step - entry.step)
+            if self.step - entry.step < dialogue.NEWEST_STEPS:
+                return weight * NEWEST_WEIGHT
             if isinstance(entry, Said) or entry.ending == MADE:
                 return weight
             return weight if latest[entry.tool, entry.path, entry.sent] is entry else weight * REPEAT_WEIGHT

@@ -13,6 +13,7 @@ from ppe_eval.context.context import Context
 from ppe_eval.context.intake import joined_events
 from ppe_eval.context.view import Group
 from ppe_eval.strategies.ppe.entries import FAILED, GAP, Done, Entry, Said, abridged
+from ppe_eval.strategies.ppe.standing import PLAN
 from ppe_eval.text.actions import action_of
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.prompt import Message, ref_tag
@@ -127,7 +128,7 @@ def _line(done: Done, paths: set[str], is_call_shown: bool) -> str:
         parts = done.path.split("/")
         is_known = done.path in paths and len(parts) > PATH_PARTS + 1
         path = "/".join(["…", *parts[-PATH_PARTS:]]) if is_known else done.path[-LONGEST_PATH:]
-        words += filter(None, [done.tool, path, abridged(done.sent, done.sent_allowance)])
+        words += filter(None, [done.tool, path, " ".join(abridged(done.sent, done.sent_allowance).split())])
     paths.add(done.path)
     line, output = f"[{' '.join(words)}: {done.ending}]", done.shown_output
     if not output:
@@ -137,7 +138,7 @@ def _line(done: Done, paths: set[str], is_call_shown: bool) -> str:
 
 def _faded_call(call: ToolCall, call_id: str, done: Done) -> ToolCall:
     """An edit's text and a to-do list go altogether, since they may be out of date."""
-    is_dated = bool(done.subject and not done.path) or action_of(call).kind in ("edit", "plan")
+    is_dated = done.subject == PLAN or action_of(call).kind in ("edit", "plan")
 
     def faded(value: Any) -> Any:
         if value == done.path or not isinstance(value, str | list | dict):
@@ -152,7 +153,7 @@ def _faded_call(call: ToolCall, call_id: str, done: Done) -> ToolCall:
         arguments = f"{GAP} {done.path} {done.sent}".strip() if is_dated else faded(call.arguments)
     else:
         arguments = {key: faded(value) for key, value in call.arguments.items()}
-        if is_dated and done.path not in arguments.values():  # a patch names its files inside its text
+        if is_dated and done.path and done.path not in arguments.values():  # a patch names its files inside its text
             arguments = {key: f"{GAP} {done.path}" if value == GAP else value for key, value in arguments.items()}
     return call if (call.id, call.arguments) == (call_id, arguments) else replace(call, id=call_id, arguments=arguments)
 

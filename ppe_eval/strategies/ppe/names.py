@@ -27,7 +27,7 @@ CHARACTERS_PER_TOKEN = 3.7
 _path_words_in = splitter(string.ascii_letters + string.digits + "_./@~+-")
 _SYMBOL = re.compile(r"(?=.*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z]))(?!.*\d.*\d.*\d)[A-Za-z_]\w{5,59}")
 _HUMP = re.compile(r"[a-z\d][A-Z]")
-_PATH = re.compile(r"(?!//|www\.)(?:[\w.@~+-]*/){1,20}[\w.@+-]*\w\.[a-z]{1,6}")
+_PATH = re.compile(r"(?!//|www\.|\d+/|(?:.*/)?(?:dist|node_modules)/)(?:[\w.@~+-]*/){1,20}[\w.@+-]*\w\.[a-z]{1,6}")
 _DEFINITION = re.compile(
     r"(?:func|def|class|type|const|function|interface|struct|enum|fn|trait) (?:\([^()\n]{1,80}\) )?([A-Za-z_]\w{5,59})"
 )
@@ -125,7 +125,7 @@ def _is_symbol(word: str) -> bool:
 @lru_cache(maxsize=50_000)
 def _path_in(word: str) -> str:
     match = _PATH.match(word.lstrip("+-")[:300]) if "/" in word else None
-    return match[0].removeprefix("./") if match and not word[match.end() :][:1].isalnum() else ""
+    return re.sub(r"^[.ab]/", "", match[0]) if match and not word[match.end() :][:1].isalnum() else ""
 
 
 def _last_parts(path: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from ppe_eval.context.mechanisms.reload import INSTRUCTION_FILE, SKILL
+from ppe_eval.strategies.ppe.listings import without_shell_header
 from ppe_eval.strategies.ppe.outcomes import Outcome
 from ppe_eval.trace.events import Event
 
@@ -63,5 +64,9 @@ def subject_of_result(outcome: Outcome) -> tuple[str, float, str] | None:
         return PLAN, BINDING_WEIGHT, text
     reads_skill = action.kind == "read" and len(action.paths) == 1 and action.paths[0].endswith("SKILL.md")
     if (reads_skill or _SKILL_TOOL.fullmatch(call.name)) and len(result.text) > SHORTEST_SKILL:
-        return call.arguments_text if not action.command else action.command, SETTING_WEIGHT, result.text
+        return (
+            call.arguments_text if not action.command else action.command,
+            SETTING_WEIGHT,
+            without_shell_header(result.text),
+        )
     return None

@@ -141,7 +141,10 @@ class Ppe(Strategy):
         wanted = excerpts.worth_showing(memory.workspace, KEEP_WORTH * self._price(context)) if files_room else []
         chosen, files = excerpts.written_within(wanted, files_room)
         names = memory.names.written(view.messages, files, names_room)
-        self._bring_back(context, chosen, "\n".join(filter(None, [todo, names, files])), len(faded))
+        # Text with an edit applied would confuse if it stood before that edit.
+        is_ahead = any((one.file.edit_ref or 0) >= memory.raw_ref for one in chosen)
+        text = "\n".join(filter(None, [todo, names, files]))
+        self._bring_back(context, chosen, text, len(view.groups) if is_ahead else len(faded))
 
     def _tail(self, context: Context, tokens: int) -> list[Group]:
         """The newest messages, back to the newest step if the model has yet to read its results."""

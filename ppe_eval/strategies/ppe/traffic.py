@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 from operator import eq
 from typing import NamedTuple
 
-from ppe_eval.strategies.ppe.entries import FAILED, MADE, Done, Span, abridged
+from ppe_eval.strategies.ppe.entries import FAILED, LABEL, MADE, Done, Span, abridged
 from ppe_eval.strategies.ppe.listings import without_shell_header
 from ppe_eval.strategies.ppe.outcomes import Outcome
 from ppe_eval.text.actions import Edit, Kind, action_of
@@ -16,9 +16,12 @@ SHORT_READ = 400  # characters; a file this short is kept as it was read
 FAILURE_SHARE = 1.5
 LEAST_DENSITY = 0.27  # tokens for each character
 MOST_ERRORS = 6
-LONGEST_ERROR = 200  # characters
+LONGEST_ERROR, ENDING = 200, 120  # characters
 # As compilers, test runners and tracebacks write it, and source code seldom does.
-_ERROR = re.compile(r"[Ee]rror(?:\[\w+\]| [A-Z]+\d+)?: |Exception: |ERROR|FAIL|[Ff]atal: |panic: ")
+_ERROR = re.compile(r"[Ee]rror(?:\[\w+\]| [A-Z]+\d+)?: |Exception: |ERROR|FAIL|[Ff]atal: |panic: |:\d+:\d+: ")
+_CHECK = re.compile(
+    r"^(?!git )(?:.*[ :-])?(?:py|vi|type)?(?:test|lint|build|check)s?\b(?![/.])"
+)  # a command whose last lines are its verdict
 
 
 class Worth(NamedTuple):
@@ -79,19 +82,23 @@ def describe_result(done: Done, outcome: Outcome, ref: int) -> None:
             output = ""  # file text comes back as excerpts, which are kept up to date
     done.output = abridged(output, LONGEST_KEPT)
     if ending == "failed" or action.kind == "command":
-        done.trouble = _trouble_in(done.output, has_failed=ending == "failed")
+        done.trouble = _trouble_in(done.output, ending == "failed", bool(_CHECK.search(action.command[:LABEL])))
 
 
-def _trouble_in(output: str, has_failed: bool) -> list[Span]:
-    """The first lines that report an error. Where a call failed without one, its last line most often says why."""
-    starts = dict.fromkeys(
-        output.rfind("\n", 0, match.start()) + 1 for match in islice(_ERROR.finditer(output), MOST_ERRORS)
-    )
-    spans = []
-    for start in starts or ([output.rfind("\n") + 1] if has_failed and output else []):
+def _trouble_in(output: str, has_failed: bool, is_check: bool) -> list[Span]:
+    """The lines that say what went wrong, the most telling first: errors, and the ending that weighs them."""
+    errors: dict[str, Span] = {}
+    for match in islice(_ERROR.finditer(output), MOST_ERRORS):
+        start = output.rfind("\n", 0, match.start()) + 1
         end = output.find("\n", start, start + LONGEST_ERROR)
-        spans.append((start, min(start + LONGEST_ERROR, len(output)) if end < 0 else end))
-    return spans
+        span = start, min(start + LONGEST_ERROR, len(output)) if end < 0 else end
+        errors.setdefault(output[span[0] : span[1]], span)
+    if not (output and (errors or has_failed or is_check)):
+        return []
+    start = max(len(output) - ENDING, 0)
+    ending = (output.find("\n", start) + 1 or start) if start else 0, len(output)
+    # Tests that pass often print errors on the way, and those alone would read as a failure.
+    return [*errors.values(), ending] if has_failed else [ending, *errors.values()]
 
 
 def _change_in(edit: Edit) -> str:
