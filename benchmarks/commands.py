@@ -1,17 +1,19 @@
 """Times every command on small and large inputs, and how `run` grows: `python -m benchmarks.commands [PART]...`
 
 The parts are `help`, `commands`, `growth` and `everything`; the last takes minutes, and runs only when named.
+`$PPE_EVAL_PROGRAM` names another installation's `ppe-eval` to time.
 """
 
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.split import SHARED, real_logs
 from ppe_eval import importers
@@ -19,7 +21,7 @@ from ppe_eval.trace.events import Event
 from ppe_eval.trace.native import write_trace
 from ppe_eval.trace.session import Trace
 
-PPE_EVAL = str(Path(sys.executable).with_name("ppe-eval"))
+PPE_EVAL = os.environ.get("PPE_EVAL_PROGRAM") or str(Path(sys.executable).with_name("ppe-eval"))
 EXAMPLE_PACKAGE = Path(__file__).parents[1] / "examples/gate/changelog"
 GROWTH_RUN = ["run", "--suite", "constraints", "--suite", "next-action", "--jobs", "1"]
 
@@ -49,41 +51,54 @@ def row(label: str, timing: Timing) -> Timing:
 
 
 def help_against_inspect() -> None:
-    peer = shutil.which("inspect") or sys.exit("the peer is missing: pip install '.[bench]'")
+    peer = shutil.which("inspect", path=Path(sys.executable).parent) or sys.exit("the peer is missing: install `bench`")
     ours, theirs = (
-        row(f"{Path(program).name} --help, best of 5", min((timed(program, "--help") for _ in range(5)), key=_wall))
+        row(f"{Path(program).name} --help, best of 5", min((timed(program, "--help") for _ in range(5)), key=_cpu))
         for program in (PPE_EVAL, peer)
     )
-    print(f"{theirs.wall / ours.wall:.1f}x as fast ({theirs.cpu / ours.cpu:.1f}x in CPU time)")
+    print(f"{theirs.cpu / ours.cpu:.1f}x as fast in CPU time")
 
 
-def _wall(timing: Timing) -> float:
-    return timing.wall
+def _cpu(timing: Timing) -> float:
+    return timing.cpu
 
 
 def every_command() -> None:
+    """Each runs twice: in a new HOME, and then with whatever that run cached there."""
+    timed(PPE_EVAL, "--help")
+    known = Path("output.txt").read_text().split()
+    print("| Command | Cold, CPU s | Warm, CPU s | Warm, seconds | Peak MB |\n|---|--:|--:|--:|--:|")
+    with socket.create_server(("127.0.0.1", 0)) as unused_provider:
+        for label, arguments in _commands(f"http://127.0.0.1:{unused_provider.getsockname()[1]}").items():
+            if arguments[0] in known:
+                os.environ["HOME"] = mkdtemp(dir=Path.cwd())
+                cold, warm = timed(PPE_EVAL, *arguments), timed(PPE_EVAL, *arguments)
+                figures = f"{cold.cpu:.2f} | {warm.cpu:.2f} | {warm.wall:.2f} | {warm.megabytes:.0f}"
+                print(f"| {label} | {figures} |", flush=True)
+
+
+def _commands(upstream: str) -> dict[str, list[object]]:
     by_size = sorted(real_logs("held-out"), key=lambda log: log.stat().st_size)
     small, large = next(log for log in by_size if not importers.load(log)[0].is_subagent), by_size[-1]
     logs = [SHARED / "logs/claude-code", SHARED / "logs/codex"]
     traces = [word for folder in logs for word in ("--traces", folder)]
-    timed(PPE_EVAL, "rules", small)  # compiles the secret scanner's rules, which happens once on a machine
-    commands = {
-        "list": ["list"],
-        "stats 8/10 3/10": ["stats", "8/10", "3/10"],
-        "init": ["init"],
-        "gate --static": ["gate", EXAMPLE_PACKAGE, "--static"],
-        "gate --static, with the largest log as history": ["gate", EXAMPLE_PACKAGE, "--static", "--history", large],
-        **{f"{name}, a small log": [name, small] for name in ("rules", "show", "import", "audit")},
-        **{f"{name}, the largest log": [name, large] for name in ("rules", "show")},
-        **{f"{name}, all real logs": [name, *logs] for name in ("import", "audit")},
-        "run --suite constraints, the samples": ["run", "--suite", "constraints", "--out", "samples"],
-        "run --suite constraints, a small log": ["run", "--suite", "constraints", "--traces", small],
-        "run --suite next-action, all real logs": ["run", "--suite", "next-action", *traces, "--out", "real"],
-        "report, of the samples": ["report", "samples"],
-        "report, of all real logs": ["report", "real"],
+    gate = ["gate", EXAMPLE_PACKAGE, "--static"]
+    return {
+        "`list`": ["list"],
+        "`stats 8/10 3/10`": ["stats", "8/10", "3/10"],
+        "`wrap -- true`: the proxy starts and stops": ["wrap", "--upstream", upstream, "--", "true"],
+        "`gate --static`": gate,
+        "`gate --static`, with the largest log as history": [*gate, "--history", large],
+        **{f"`{name}`, a small log": [name, small] for name in ("rules", "show", "import", "audit")},
+        **{f"`{name}`, the largest log": [name, large] for name in ("rules", "show")},
+        **{f"`{name}`, all logs": [name, *logs] for name in ("import", "audit")},
+        "`run --suite constraints`, the samples": ["run", "--suite", "constraints", "--out", "samples"],
+        "`run --suite constraints`, a small log": ["run", "--suite", "constraints", "--traces", small],
+        "`run --suite next-action`, all logs": ["run", "--suite", "next-action", *traces, "--out", "real"],
+        "`report`, of the samples": ["report", "samples"],
+        "`report`, of all logs": ["report", "real"],
+        "`recommend`, all logs": ["recommend", *traces],
     }
-    for label, arguments in commands.items():
-        row(label, timed(PPE_EVAL, *arguments))
 
 
 def growth() -> None:
@@ -131,6 +146,7 @@ PARTS = {"help": help_against_inspect, "commands": every_command, "growth": grow
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ["HOME"] = scratch
+        os.environ.pop("XDG_CACHE_HOME", None)
         os.chdir(scratch)
         for part in sys.argv[1:] or ["help", "commands", "growth"]:
             PARTS[part]()
