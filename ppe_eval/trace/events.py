@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 
-from ppe_eval.trace.tokens import count_each, well_formed
+from ppe_eval.trace.tokens import count_tokens, well_formed
 
 Role = Literal["user", "assistant", "tool", "system"]
 Origin = Literal["human", "injected"]
@@ -15,6 +15,7 @@ T = TypeVar("T")
 MESSAGE_TOKENS = 4  # the role and its delimiters
 CALL_TOKENS = 8  # the framing of one call or result
 MEDIA_TOKENS = 1600  # for a medium whose size cannot be read
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class _Frozen:
@@ -31,7 +32,7 @@ class ToolCall(_Frozen):
     @cached_property
     def arguments_text(self) -> str:
         """The arguments as a request carries them: a JSON object, with free text under `input`."""
-        return well_formed(json.dumps(self.arguments_object, ensure_ascii=False, default=str))
+        return well_formed(_to_json(self.arguments_object))
 
     @property
     def arguments_object(self) -> dict[str, Any]:
@@ -131,9 +132,12 @@ class Event(_Frozen):
     @cached_property
     def tokens(self) -> int:
         """What the event adds to a request. Counted once, however many strategies replay it."""
-        texts = [self.text, *(f"{call.name} {call.arguments_text}" for call in self.calls)]
-        framing = MESSAGE_TOKENS + CALL_TOKENS * (len(self.calls) + (self.role == "tool"))
-        return framing + sum(count_each(texts)) + sum(block.tokens for block in self.blocks)
+        tokens = MESSAGE_TOKENS + CALL_TOKENS * (self.role == "tool") + count_tokens(self.text)
+        for call in self.calls:
+            tokens += CALL_TOKENS + count_tokens(f"{call.name} {call.arguments_text}")
+        for block in self.blocks:
+            tokens += block.tokens
+        return tokens
 
     @cached_property
     def plain_text(self) -> str:

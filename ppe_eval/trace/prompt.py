@@ -1,6 +1,6 @@
 """A request in provider-neutral form: what wire formats render, caches price and probes read."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -56,7 +56,7 @@ class Prompt:
         return max(self.cache_lifetime or 0, self.caller_lifetime or 0)
 
     def tokens_by_layer(self) -> dict[str, int]:
-        layers = Counter({"prefix": self.prefix_tokens})
+        layers = defaultdict(int, prefix=self.prefix_tokens)
         for message in self.messages:
             layers[message.layer] += message.tokens
         return dict(layers)

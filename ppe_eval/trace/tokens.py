@@ -21,7 +21,7 @@ def well_formed(text: str) -> str:
 
 def count_tokens(text: str) -> int:
     # `truncate` also gives the whole count, and unlike `batch_count` it starts no thread.
-    count: int = toktok.truncate(well_formed(text), 0, TOKENIZER)[1]
+    count: int = toktok.truncate(well_formed(text), 0, TOKENIZER)[1] if text else 0
     return count
 
 

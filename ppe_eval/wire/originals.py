@@ -21,8 +21,9 @@ def revised(event: Event, format: str) -> list[Json] | None:
     original = event.original
     if original is None or format not in original.formats:
         return None
-    items = [common.plain(item) for item in original.items]
-    return items if len(items) == 1 and _is_same_text(event, items[0]) else revise(event, items, format)
+    if len(original.items) == 1 and _is_same_text(event, original.items[0]):
+        return [original.items[0].copy()]
+    return revise(event, [common.plain(item) for item in original.items], format)
 
 
 def _is_same_text(event: Event, item: Json) -> bool:
