@@ -1,156 +1,115 @@
-"""`ppe` on the held-out sessions and rules, through the command line: `python -m benchmarks.held_out [PART]...`
+"""`ppe` and its rivals on the held-out repositories: `python -m benchmarks.held_out [PART]...`
 
-The parts are `budgets`, `rivals`, `rules` and `ablation`.
+Each part is a run through the command line, kept in reports/runs/PART, so that a second call only prints its tables.
 """
 
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from ruamel.yaml import YAML
+from benchmarks.split import HELD_OUT_REPOSITORIES, SHARED, real_paths, repository_of
 
-from benchmarks.split import is_for_tuning, real_logs
-
-BASELINES = ["mask-batched", "window-batched"]
-DEAREST = 1.5  # times the cost of mask-batched
-ABLATION = {
-    "`ppe-paper`": "ppe-paper",
-    "cache the current turn": "ppe-paper:cache_turn=true",
-    "fold only when full, into a journal, inside turns too": "ppe:typed=false,names=0,files=0,idle=0",
-    "keep the user's words and rules": "ppe:names=0,files=0,idle=0",
-    "add the index of names": "ppe:files=0,idle=0",
-    "keep likely excerpts at each fold": "ppe:prefetch=false,idle=0",
-    "fetch excerpts between folds": "ppe:idle=0",
-    "fold early when the cache has lapsed: `ppe`": "ppe",
-}
-# The to-do reader was written with the checklist suite in view. Never fit it to these, or they measure nothing.
-OTHER_INTROS = [
-    "Config work for this release:",
-    "Marketing sent over what goes in the notes.",
-    "pipeline stuff, whenever you get to it",
-    "The signup form failed review on these points:",
-    "Runbook gaps that I noticed last night:",
-    "Here is what the analysts asked for.",
+RUNS = Path("reports/runs")
+SUITES = ["handover", "next-action", "constraints", "checklist-held-out", "recall-held-out", "tools"]
+RIVALS = [
+    *("full", "none", "window-batched", "mask-batched", "mask-batched+pin+cheapest-cache", "cmv"),
+    *("cmv+cheapest-cache", "claude-code", "codex", "combo", "fold", "ppe-paper"),
 ]
-OTHER_FRAMES = {
-    "adding": [
-        "Priya just pinged me with this one: {text}.",
-        "While I remember. {text}.",
-        "Can you squeeze this in as well? {text}.",
-        "{text}, same priority as the rest.",
-        "Late arrival: {text}.",
-    ],
-    "finishing": [
-        "The {name} is behind us.",
-        "I pushed the {name} a moment ago.",
-        "{name}: all set.",
-        "Nothing left to do on the {name}.",
-        "With that commit the {name} works as you asked.",
-    ],
-    "dropping": [
-        "Let's park the {name} for good.",
-        "Product killed the {name}.",
-        "Don't bother with the {name}.",
-        "The {name} is someone else's problem now.",
-    ],
+ABLATION = {
+    "The dialogue, the standing context and a line for each call": "ppe:detail=0,names=0,files=0,idle=0",
+    "Add short output, errors and the ends of long output": "ppe:names=0,files=0,idle=0",
+    "Add names": "ppe:files=0,idle=0",
+    "Add file text at each fold": "ppe:prefetch=false,idle=0",
+    "Add file text between folds": "ppe:idle=0",
+    "Fold on a cold cache, and pick its lifetime: `ppe`": "ppe",
 }
 
 
-def run(suite, strategies, budgets=("32k",)):
-    options = {"--suite": [suite], "--traces": real_logs("held-out"), "--strategy": strategies, "--budget": budgets}
-    arguments = [str(word) for option, values in options.items() for value in values for word in (option, value)]
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "ppe_eval", "run", *arguments, "--out", folder, "--json"]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def built_in(name):
-    return YAML(typ="safe").load(Path(__file__).parents[1] / "suites" / f"{name}.yaml")
-
-
-def saved(folder, suite):
-    YAML(typ="safe").dump(suite, path := Path(folder, "suite.yaml"))
-    return path
-
-
-def held_out_rules(folder, **changes):
-    suite = built_in("constraints") | changes
-    return saved(folder, suite | {"rules": [rule for rule in suite["rules"] if not is_for_tuning(rule["id"])]})
-
-
-def reworded_checklist(folder):
-    suite = built_in("checklist")
-    lists = [one | {"intro": intro} for one, intro in zip(suite["lists"], OTHER_INTROS, strict=True)]
-    return saved(folder, suite | OTHER_FRAMES | {"lists": lists})
+def run(name, suites, strategies, budgets, *options, traces=None):
+    traces = real_paths("held-out") if traces is None else traces
+    given = {"--suite": suites, "--traces": traces, "--strategy": strategies, "--budget": budgets}
+    arguments = [str(word) for option, values in given.items() for value in values for word in (option, value)]
+    if not (RUNS / name / "results.json").exists():
+        command = [sys.executable, "-m", "ppe_eval", "run", *arguments, *options, "--no-text", "--out", RUNS / name]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return json.loads((RUNS / name / "results.json").read_bytes())
 
 
 def print_table(heads, rows):
     print(*(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows]), sep="\n", end="\n\n")
 
 
+def part_of(cell, breakdown, key):
+    return next(row for row in cell["by"][breakdown] if row["key"] == key)
+
+
 def figures(cell):
-    missing = {row["key"]: f"{row['steps_missing']:.2%}" for row in cell["by"]["kind"]}
-    usd = 1000 * (cell["costs"]["agent_usd"] + cell["costs"]["writer_usd"]) / cell["steps"]
-    return [missing["quote"], missing["name"], f"${usd:.2f}", f"{cell['resident_tokens']:,.0f}"]
+    quotes, names, costs = part_of(cell, "kind", "quote"), part_of(cell, "kind", "name"), cell["costs"]
+    usd, misleading = costs["agent_usd"] + costs["writer_usd"], cell.get("misleading")
+    return [
+        *(f"{share:.2%}" for share in (quotes["steps_missing"], names["steps_missing"])),
+        f"{quotes['rate']:.1%}",
+        *(f"${amount / cell['sessions']:.2f}" for amount in (usd, usd + costs["refetch_usd"])),
+        f"{misleading['contradicted']} of {misleading['checked']}" if misleading else "",
+    ]
 
 
-FIGURES = ["Steps missing a quote", "Steps missing a name", "Cost of 1,000 steps", "Mean tokens"]
+FIGURES = ["Steps missing a quote", "A name", "Quotes kept", "Cost", "With refetches", "Misleading"]
 
 
-def budgets():
-    results = run("next-action", ["ppe", *BASELINES], ["16k", "32k", "64k"])
-    print(f"{results['session_count']} sessions, {results['cells'][0]['steps']:,} steps")
-    rows = [[f"{cell['budget'] // 1000}k", f"`{cell['strategy']}`", *figures(cell)] for cell in results["cells"]]
-    print_table(["Budget", "Strategy", *FIGURES], rows)
-
-
-def rivals():
-    results = run("next-action", ["all", "all+index", "all:tuned", "all:tuned+index"])
-    cells = {cell["strategy"]: cell for cell in results["cells"]}
+def compare(results):
+    """The next action's figures, and then each suite: `ppe`, the best rival, and the best that costs no more."""
+    cells = [cell for cell in results["cells"] if cell["suite"] == "next-action"]
+    print(f"{results['session_count']} sessions, {cells[0]['steps']:,} steps")
+    print_table(["Budget", "Strategy", *FIGURES], [[f"{c['budget']:,}", c["strategy"], *figures(c)] for c in cells])
+    verdicts = {(one["suite"], one["budget"], one["versus"]): one["verdict"] for one in results["comparisons"]}
     rows = []
-    for comparison in results["comparisons"]:
-        cell = cells[comparison["versus"]]
-        if cell["cost_usd"] <= DEAREST * cells["mask-batched"]["cost_usd"] and not cell["strategy"].startswith("ppe+"):
-            tests = [comparison["by_kind"][kind] for kind in ("quote", "name")]
-            verdicts = [f"{test['verdict']} (p {test['paired_p']:.2g}, Holm {test['holm_p']:.2g})" for test in tests]
-            rows.append([f"`{cell['strategy']}`", *figures(cell), *verdicts])
-    print(f"{len(rows)} rivals cost at most {DEAREST} times as much as mask-batched")
-    rows.sort(key=lambda row: float(row[1].rstrip("%")))
-    print_table(["Rival", *FIGURES, "ppe on quotes", "ppe on names"], rows)
+    for ours in (cell for cell in results["cells"] if cell["strategy"] == "ppe" and cell["probes"]):
+        place = ours["suite"], ours["budget"]
+        rivals = [cell for cell in results["cells"] if (cell["suite"], cell["budget"]) == place]
+        rivals = [cell for cell in rivals if cell["strategy"] not in ("ppe", "full", "none")]
+        row = [place[0], f"{place[1]:,}", f"{ours['rate']:.1%}"]
+        for some in (rivals, [cell for cell in rivals if cell["cost_usd"] <= ours["cost_usd"]]):
+            best = max(some, key=lambda cell: cell["rate"], default=None)
+            row.append(f"{best['rate']:.1%} {best['strategy']}: {verdicts[*place, best['strategy']]}" if best else "")
+        rows.append(row)
+    print_table(["Suite", "Budget", "`ppe`", "Best rival", "Best that costs no more"], rows)
 
 
-def rules():
-    strategies, sizes, rows = ["ppe", "combo", "fold", "mask-batched+pin"], ["8k", "16k", "32k"], []
-    with tempfile.TemporaryDirectory() as folder:
-        suites = {
-            "rules": lambda: held_out_rules(folder),
-            "rules, among 30 long messages": lambda: held_out_rules(folder, chatter_per_session=30),
-            "rules, each buried in one of 44": lambda: held_out_rules(
-                folder, chatter_per_session=30, placements={"buried": 1}
-            ),
-            "checklist items": lambda: "checklist",
-            "checklist items, in other words": lambda: reworded_checklist(folder),
-        }
-        for title, suite in suites.items():
-            cells = {(cell["budget"], cell["strategy"]): cell for cell in run(suite(), strategies, sizes)["cells"]}
-            for budget in sorted({budget for budget, _ in cells}):
-                worst = min(row["rate"] for row in cells[budget, "ppe"]["by"]["round"])
-                scores = [f"{cells[budget, strategy]['rate']:.1%}" for strategy in strategies]
-                rows.append([title, f"{budget // 1000}k", scores[0], f"{worst:.1%}", *scores[1:]])
-    print_table(["Planted", "Budget", "`ppe`", "Its worst round", *(f"`{name}`" for name in strategies[1:])], rows)
+def history_only():
+    compare(run("history-only", SUITES, [*RIVALS, "ppe"], ["16k", "32k"]))
+
+
+def with_prefix():
+    compare(run("with-prefix", SUITES, [*RIVALS, "ppe"], ["84k", "128k", "200k"], "--prefix", "20k"))
+
+
+def evidence(name, strategies, half):
+    """For each strategy, the hand-over questions whose evidence is missing at their cut, and how many there are."""
+    questions = SHARED / "data" / "handover" / "questions.jsonl"
+    asked = {json.loads(line)["session"] for line in questions.read_text().splitlines()}
+    paths = [SHARED / "sessions" / session for session in sorted(asked)]
+    paths = [path for path in paths if (repository_of(path) in HELD_OUT_REPOSITORIES) == (half == "held-out")]
+    results = run(f"{name}-{half}", ["handover"], strategies, ["32k"], "--questions", questions, traces=paths)
+    at_the_cut = {cell["strategy"]: part_of(cell, "when", "at the cut") for cell in results["cells"] if cell["probes"]}
+    return {spec: (row["probes"] - row["probes_passed"], row["probes"]) for spec, row in at_the_cut.items()}
+
+
+def handover():
+    halves = [evidence("evidence", ["all"], half) for half in ("held-out", "tuning")]
+    rows = [[spec, *(f"{half[spec][0]} of {half[spec][1]}" for half in halves)] for spec in halves[0]]
+    print_table(["Strategy", "Missing, held out", "Tuning"], sorted(rows, key=lambda row: int(row[1].split()[0])))
 
 
 def ablation():
-    with tempfile.TemporaryDirectory() as folder:
-        suites = ("next-action", held_out_rules(folder))
-        actions, kept = ({cell["strategy"]: cell for cell in run(one, ABLATION.values())["cells"]} for one in suites)
-    rows = [[change, f"{kept[spec]['rate']:.1%}", *figures(actions[spec])] for change, spec in ABLATION.items()]
-    print_table(["Change", "Rules in context", *FIGURES], rows)
+    cells = {cell["strategy"]: cell for cell in run("ablation", ["next-action"], ABLATION.values(), ["32k"])["cells"]}
+    missing = evidence("ablation", ABLATION.values(), "held-out")
+    rows = [[change, str(missing[spec][0]), *figures(cells[spec])] for change, spec in ABLATION.items()]
+    print_table(["Change", "Evidence missing", *FIGURES], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (budgets, rivals, rules, ablation)}
+    parts = {part.__name__.replace("_", "-"): part for part in (history_only, with_prefix, handover, ablation)}
     for name in sys.argv[1:] or parts:
         parts[name]()

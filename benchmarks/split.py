@@ -24,11 +24,16 @@ def real_logs(half: str = "all") -> list[Path]:
     return [log for log in logs if repository_of(log) in halves[half]]
 
 
-def real_traces(half: str = "all") -> list[Trace]:
-    """Those logs and the stored sessions of the same repositories, with forks collapsed and no sub-agents."""
+def real_paths(half: str = "all") -> list[Path]:
+    """Those logs, and the stored sessions of the same repositories."""
     repositories = set(map(repository_of, real_logs(half)))
     stored = [path for path in sorted((SHARED / "sessions").glob("*.gz")) if repository_of(path) in repositories]
-    traces = [importers.load(path)[0] for path in [*real_logs(half), *stored]]
+    return [*real_logs(half), *stored]
+
+
+def real_traces(half: str = "all") -> list[Trace]:
+    """Their sessions, with forks collapsed and no sub-agents."""
+    traces = [importers.load(path)[0] for path in real_paths(half)]
     return [traces[place] for place in importers.independent([importers.fingerprint(trace) for trace in traces])]
 
 
