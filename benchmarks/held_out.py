@@ -18,7 +18,7 @@ RIVALS = [
 ]
 ABLATION = {
     "The dialogue, the standing context and a line for each call": "ppe:detail=0,names=0,files=0,idle=0",
-    "Add short output, errors and the ends of long output": "ppe:names=0,files=0,idle=0",
+    "Keep more of each call's arguments and output": "ppe:names=0,files=0,idle=0",
     "Add names": "ppe:files=0,idle=0",
     "Add file text at each fold": "ppe:prefetch=false,idle=0",
     "Add file text between folds": "ppe:idle=0",

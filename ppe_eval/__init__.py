@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ppe_eval.trace.events import Event, ToolCall
 
 __all__ = ["BudgetError", "Engine", "Event", "InputError", "PpeError", "ToolCall"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Engine": "engine.engine", "Event": "trace.events", "ToolCall": "trace.events"}
 

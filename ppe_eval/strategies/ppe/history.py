@@ -127,7 +127,7 @@ class History:
 
     def fade(self, entries: list[Entry], allowance: float) -> None:
         """Give the tool traffic among these entries its first allowance."""
-        allowance = max(min(allowance, self.scale), allowance / 2, NEWEST_ALLOWANCE)
+        allowance = max(min(allowance, self.scale), allowance / 2, min(allowance, NEWEST_ALLOWANCE))
         for entry in filter(_is_traffic, entries):
             entry.allowance = min(entry.allowance, allowance * entry.weight)
         _keep_what_was_answered(self.between(entries[0].ref, NOTHING_CHANGED) if entries else [])

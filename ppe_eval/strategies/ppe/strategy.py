@@ -25,7 +25,7 @@ TODO_SHARE = 0.08
 HANDOVER_SHARE = 0.15
 
 TUNED_ROOM = 32_000  # the room at which the figures below hold as they stand
-ALLOWANCE = 300  # characters that a faded call keeps
+ALLOWANCE, LEAST_ALLOWANCE = 300, 80  # characters that a faded call keeps
 # What must be expected of a thousand tokens of file text before they are spent: passages that are quoted soon.
 KEEP_WORTH = 0.015
 FETCH_WORTH = 0.07
@@ -157,7 +157,7 @@ class Ppe(Strategy):
     def _faded_history(self, context: Context, tail: list[Group]) -> list[Group]:
         """The groups that earlier folds settled stay as they are, unless the history had to shrink."""
         memory, history = self._memory, self._memory.history
-        allowance = ALLOWANCE * self.detail * context.room / TUNED_ROOM
+        allowance = max(ALLOWANCE * self.detail * context.room / TUNED_ROOM, LEAST_ALLOWANCE)
         groups = [group for group in context.view.groups if group.ref is not None and group.ref < memory.settled_ref]
         arriving = history.between(memory.settled_ref, memory.raw_ref)
         history.fade(arriving, allowance)
