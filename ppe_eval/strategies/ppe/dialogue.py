@@ -1,6 +1,7 @@
 """Condenses the dialogue when it outgrows its room: narration first, then old replies, and the user's words last."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -220,20 +221,23 @@ def _remarks(
 ) -> dict[Said, list[Span]]:
     """The last things that the agent said of each listed item. Without them, a finished item would look open."""
     remarks: dict[Said, list[Span]] = {}
-    counts = dict.fromkeys(items.values(), 0)
+    counts = Counter[int]()
+    wanted = set(items)  # the pairs of the items that lack remarks
     for one in reversed(agent):
+        if not wanted or room < CUT_TOKENS:
+            break
         text = _text_of(context, one)
-        if not items or one.summary or items.keys().isdisjoint(_pairs_in(text)):
-            continue
         kept = one.kept_spans(text)
+        if one.summary or all(wanted.isdisjoint(_pairs_in(text[first:last])) for first, last in kept):
+            continue
         for start, end in reversed(list(sentence_spans(text))):
-            about = {items[pair] for pair in _pairs_in(text[start:end]) if pair in items}
             cost = one.tokens * (end - start) / one.length + CUT_TOKENS
             is_there = any(first <= start and end <= last for first, last in kept)
-            if is_there and cost <= room and any(counts[number] < REMARKS_PER_ITEM for number in about):
+            if is_there and cost <= room and not wanted.isdisjoint(pairs := _pairs_in(text[start:end])):
                 room -= cost
                 remarks.setdefault(one, []).append((start, end))
-                counts.update({number: counts[number] + 1 for number in about})
+                counts.update({items[pair] for pair in pairs if pair in items})
+                wanted = {pair for pair in wanted if counts[items[pair]] < REMARKS_PER_ITEM}
     return remarks
 
 
