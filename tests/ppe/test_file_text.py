@@ -39,7 +39,16 @@ def test_a_refused_edit_leaves_the_text_as_it_was(engine, answer):
     assert LINES[4] in shown and "= 0" not in shown
 
 
-@pytest.mark.parametrize("answer", ["", "Queued for review", "Edit applied (dry run)", "Error: old_string not found"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "Queued for review",
+        "File changed since it was read",
+        "Edit applied (dry run)",
+        "Error: old_string not found",
+    ],
+)
 def test_after_an_edit_that_may_or_may_not_stand_neither_text_is_shown(engine, answer):
     step(engine, "Edit", answer, **EDIT)
     assert "lookup(" not in back_after_a_fold(engine)

@@ -14,12 +14,14 @@ _EXIT_CODE = re.compile(r"(?:[Ee]xit[ _]code\"?:?|exited with code) ?-?[1-9]")
 _VERDICT = re.compile(
     r"""(?<![\w/.-])(?:
         (?P<made>success\w*|updated|created|applied|edited|written|wrote|replaced|modified|overwritten|patched|saved
-                |completed|done|ok)
+                |changed|completed|done|ok)
       | (?:tool_use_)?error|failed|invalid|denied|rejected|refused|cannot|can't|couldn't|unable|not|no|nothing
     )(?![\w/-]|\.\w)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_HEDGE = re.compile(r"dry[ _-]?run(?!\S*[/.]\w|\": ?false)|\bwould\b|\bpreview\b|\b0 (?:file|repl|occ|change)", re.I)
+_HEDGE = re.compile(
+    r"dry[ _-]?run(?!\S*[/.]\w|\": ?false)|\b(?:would|preview|aborted|since)\b|\b0 (?:file|repl|occ|change)", re.I
+)
 
 
 class Outcome(NamedTuple):
