@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import PriceModel, price_model
 from ppe_eval.trace.events import Usage
+from ppe_eval.wire.anthropic import LONG_LIFETIME, SHORT_LIFETIME
 
-SHORT_LIFETIME, LONG_LIFETIME = 300, 3600  # of a cache entry, in seconds
 LONG_WAIT = 240  # seconds; the cache outlasts it
 # What a compaction takes, in tokens: about the means of 86 real ones of Claude Code and Codex.
 SUMMARY_TOKENS = 4_000

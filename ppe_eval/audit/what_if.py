@@ -7,8 +7,10 @@ from ppe_eval.audit.results import Replay, WhatIf
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import PriceModel
 from ppe_eval.proxy import DEFAULT_BUDGET
+from ppe_eval.replay.corpus import with_hidden_summaries_empty
 from ppe_eval.replay.rows import Row
 from ppe_eval.replay.run import replay_sessions
+from ppe_eval.strategies.lifetimes import as_wrapped
 from ppe_eval.trace.session import Trace
 
 LEAST_SENT = 0.7  # of the history that the log shows; with less, something already shortens the requests
@@ -23,14 +25,8 @@ def what_if(trace: Trace) -> WhatIf | None:
     prefix_tokens = round(line.prefix_tokens / model.token_scale)
     output_usd = sum((call.usd or 0.0) - (call.input_usd or 0.0) for call in line.calls)
     input_only = replace(model, rates=tuple(replace(rates, output=0.0) for rates in model.rates))
-    # An encrypted summary is replayed as an empty one, which still gives the session's cost.
-    known = replace(trace, compactions=tuple(replace(one, summary=one.summary or "") for one in trace.compactions))
-    as_in_the_proxy = f"ppe:idle={model.lifetime:.0f}"  # which leaves the cache's lifetime to the agent
-    rows = list(
-        replay_sessions(
-            [known], ("recorded", as_in_the_proxy), [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only
-        )
-    )
+    sessions, strategies = [with_hidden_summaries_empty(trace)], ("recorded", as_wrapped("ppe", model.lifetime))
+    rows = list(replay_sessions(sessions, strategies, [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only))
     if len(rows) < 2:  # its prefix leaves no room
         return None
     as_logged, ppe = (_summary(row, model, output_usd) for row in rows)

@@ -5,8 +5,8 @@ from typing import Any
 
 from ppe_eval.context.context import Context
 from ppe_eval.trace.events import Event
+from ppe_eval.wire.anthropic import LONG_LIFETIME, SHORT_LIFETIME
 
-SHORT, LONG = 300, 3600  # seconds
 READ_PRICE, SHORT_WRITE_PRICE, LONG_WRITE_PRICE = 0.1, 1.25, 2.0  # Anthropic's, against plain input
 # A session starts out as if it had had so many requests like those of real sessions.
 USUAL_REQUESTS = 100
@@ -25,7 +25,7 @@ class Pauses:
     _last_rounds: int = 0
     _pauses: float = USUAL_REQUESTS * USUAL_PAUSE_RATE
     _written: int = USUAL_REQUESTS * USUAL_WRITE  # tokens that either lifetime would have written
-    _lifetime: float = SHORT
+    _lifetime: float = SHORT_LIFETIME
 
     def observe(self, event: Event) -> None:
         self._now = event.at or self._now
@@ -34,17 +34,19 @@ class Pauses:
         """Call it for each request, from `Strategy.cache_lifetime`."""
         tokens = context.prefix_tokens + context.view.tokens
         pause = self._now - self._last_request_at if self._now and self._last_request_at else 0
-        starts_anew = pause > LONG or context.tally.rounds > self._last_rounds or not self._last_tokens
-        self._pauses += SHORT < pause <= LONG
+        starts_anew = pause > LONG_LIFETIME or context.tally.rounds > self._last_rounds or not self._last_tokens
+        self._pauses += SHORT_LIFETIME < pause <= LONG_LIFETIME
         self._written += context.view.tokens if starts_anew else max(tokens - self._last_tokens, 0)
         self._last_request_at, self._last_tokens, self._last_rounds = self._now, tokens, context.tally.rounds
 
         expected_size = max(tokens, min(context.budget / 2, USUAL_SIZE))
         saving = self._pauses * expected_size * (SHORT_WRITE_PRICE - READ_PRICE)
         if self._now is None or saving < self._written * (LONG_WRITE_PRICE - SHORT_WRITE_PRICE):
-            self._lifetime = SHORT
-        elif starts_anew or pause > SHORT:  # raising it writes the whole request again, so wait until that is due
-            self._lifetime = LONG
+            self._lifetime = SHORT_LIFETIME
+        elif (
+            starts_anew or pause > SHORT_LIFETIME
+        ):  # raising it writes the whole request again, so wait until that is due
+            self._lifetime = LONG_LIFETIME
         return self._lifetime
 
     def checkpoint(self) -> list[Any]:

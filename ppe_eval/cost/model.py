@@ -14,6 +14,7 @@ from ppe_eval.base.yaml import Strict, load_yaml
 from ppe_eval.cost.prices import PRICE_DATE, Rates, listed
 from ppe_eval.trace.events import Usage
 from ppe_eval.trace.session import FAST_MODE
+from ppe_eval.wire.anthropic import LONG_LIFETIME
 
 DEFAULT_PRICE_MODEL = "claude-sonnet-5-6"
 OVERRIDES_VARIABLE = "PPE_EVAL_MODELS"
@@ -44,6 +45,10 @@ class PriceModel:
         if rates is None:
             return None
         return rates.usd(usage.input, usage.cache_read, usage.cache_write, usage.cache_write_long, usage.output)
+
+    def with_long_cache(self) -> "PriceModel":
+        """For a harness that buys Anthropic's longer cache lifetime."""
+        return replace(self, lifetime=LONG_LIFETIME, long_writes=True)
 
     def record(self) -> dict[str, Any]:
         """What a results file must hold for its costs to be repeated."""

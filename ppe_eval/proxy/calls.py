@@ -6,6 +6,7 @@ from typing import Any
 from ppe_eval.base.errors import InputError
 from ppe_eval.cost import PriceModel, price_model
 from ppe_eval.trace.events import Event, Usage
+from ppe_eval.trace.session import FAST_MODE
 
 
 @dataclass
@@ -29,7 +30,7 @@ class ModelCall:
     @property
     def model(self) -> str:
         """Its name, as prices are listed."""
-        return str(self.body.get("model") or "") + ":fast" * (self.body.get("speed") == "fast")
+        return str(self.body.get("model") or "") + FAST_MODE * (self.body.get("speed") == "fast")
 
 
 @dataclass

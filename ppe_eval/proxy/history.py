@@ -6,10 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from ppe_eval.trace.tokens import count_tokens
+from ppe_eval.wire.common import ANTHROPIC, CHAT, RESPONSES, Json
 
-Json = dict[str, Any]
-
-ANTHROPIC, RESPONSES, CHAT = "anthropic", "openai-responses", "openai-chat"
 PATH_ENDINGS = {ANTHROPIC: "/messages", RESPONSES: "/responses", CHAT: "/chat/completions"}
 CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 _BILLING_LINE = "x-anthropic-billing-header:"  # opens Claude Code's system prompt, and changes from call to call

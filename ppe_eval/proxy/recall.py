@@ -12,7 +12,7 @@ from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.base.files import write_atomic
 from ppe_eval.engine.recall import show_hits, whole_number
 from ppe_eval.proxy.conversations import Conversation
-from ppe_eval.proxy.history import Json
+from ppe_eval.wire.common import Json
 
 SERVER_NAME = "ppe"
 TOKEN_FILE = "recall-token"

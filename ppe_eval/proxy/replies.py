@@ -10,8 +10,8 @@ from typing import Any
 
 from ppe_eval import wire
 from ppe_eval.importers.values import decoded, provider_usage
-from ppe_eval.proxy.history import ANTHROPIC, CHAT, RESPONSES, Json
 from ppe_eval.trace.events import Event, Usage
+from ppe_eval.wire.common import ANTHROPIC, CHAT, RESPONSES, Json
 
 if sys.version_info >= (3, 14):
     from compression import zstd

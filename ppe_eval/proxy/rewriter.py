@@ -12,23 +12,23 @@ from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.base.redact import cause_of
 from ppe_eval.context.context import SMALLEST_ROOM
-from ppe_eval.context.pauses import LONG, SHORT
 from ppe_eval.cost import DEFAULT_PRICE_MODEL, price_model
 from ppe_eval.proxy.call_log import CallLog, LoggedCall
 from ppe_eval.proxy.calls import ModelCall
 from ppe_eval.proxy.conversations import Conversation, Conversations, EngineSettings
-from ppe_eval.proxy.history import ANTHROPIC, CHAT, History, Json, blocks_of, is_reply
+from ppe_eval.proxy.history import History, blocks_of, is_reply
 from ppe_eval.proxy.replies import UNREADABLE, ReplyCopy, unpacked
 from ppe_eval.strategies import make_strategy
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.tokens import count_tokens
+from ppe_eval.wire import openai_responses
+from ppe_eval.wire.anthropic import LONG_LIFETIME, MAX_BREAKPOINTS, SHORT_LIFETIME
+from ppe_eval.wire.common import ANTHROPIC, CHAT, Json
+from ppe_eval.wire.content import THINKING
 
 RECALL_HINT = "The `recall` tool of the MCP server `ppe` returns a ref such as e12, or searches all earlier text."
 _RECALL_OFFERED = re.compile(r"mcp__ppe\b|ppe__?recall")
 _PREFIX_STEP = 256  # tokens; a date or a branch name that changes in the system prompt seldom crosses one
-_MAX_CACHE_MARKS = 4
-_OPENAI_LIFETIME = 1800  # seconds
-_THINKING = ("thinking", "redacted_thinking")
 _REFUSED = "the provider refused a rewritten request"
 
 
@@ -114,7 +114,7 @@ class Rewriter:
             outgoing.logged = LoggedCall(at=now)
             call.previous_tokens, call.pause = outgoing.before.tokens, now - outgoing.before.at
             with suppress(*UNREADABLE):
-                call.cache_lifetime = LONG if history.cache_mark["cache_control"]["ttl"] == "1h" else 0
+                call.cache_lifetime = LONG_LIFETIME if history.cache_mark["cache_control"]["ttl"] == "1h" else 0
         return outgoing
 
     def _fit(self, outgoing: Outgoing, history: History) -> None:
@@ -123,7 +123,8 @@ class Rewriter:
         if room < SMALLEST_ROOM and self._is_bounded:
             raise BudgetError
         hint = RECALL_HINT if self.can_recall and _RECALL_OFFERED.search(history.prefix_text) else ""
-        lifetime = max(call.cache_lifetime, SHORT if history.format == ANTHROPIC else _OPENAI_LIFETIME)
+        usual_lifetime = SHORT_LIFETIME if history.format == ANTHROPIC else openai_responses.SHORT_LIFETIME
+        lifetime = max(call.cache_lifetime, usual_lifetime)
         settings = EngineSettings(self._strategy, room if self._is_bounded else self._budget, hint, lifetime)
         conversation, prompt = self._conversations.follow(history, settings)
         conversation.latest_reply = outgoing.reply
@@ -176,7 +177,7 @@ def _rendered(prompt: Prompt, history: History, cache_lifetime: float) -> list[J
         marked = [part for part in history.prefix_parts if part.get("cache_control")]
         for part in marked[:-1]:  # the last one covers them, and the view has use for their places
             del part["cache_control"]
-        free = _MAX_CACHE_MARKS - len(marked[-1:]) - bool(history.body.get("cache_control"))
+        free = MAX_BREAKPOINTS - len(marked[-1:]) - bool(history.body.get("cache_control"))
         breakpoints = prompt.breakpoints[-free:]
     prompt = replace(prompt, breakpoints=breakpoints, cache_lifetime=None, caller_lifetime=cache_lifetime or None)
     items: list[Json] = wire.render(prompt, history.format, copy=False)[history.key]
@@ -195,7 +196,7 @@ def _marked(item: Json, history: History) -> Json:
 
 
 def _signature(block: Json) -> str | None:
-    return str(block.get("signature") or block.get("data")) if block.get("type") in _THINKING else None
+    return str(block.get("signature") or block.get("data")) if block.get("type") in THINKING else None
 
 
 def _signatures(messages: list[Json]) -> set[str | None]:

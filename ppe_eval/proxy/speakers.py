@@ -8,8 +8,9 @@ from itertools import groupby
 from ppe_eval import wire
 from ppe_eval.importers.formats.claude_code.text import split_prompt, split_result
 from ppe_eval.importers.values import cut_elements
-from ppe_eval.proxy.history import ANTHROPIC, RESPONSES, Json, blocks_of, changes_tools, is_reply, without_marks
+from ppe_eval.proxy.history import blocks_of, changes_tools, is_reply, without_marks
 from ppe_eval.trace.events import Event, Origin
+from ppe_eval.wire.common import ANTHROPIC, RESPONSES, Json
 
 # A log marks these by a record's kind. In a request, only their text tells.
 _WRAPPER = re.compile(r"\A<([a-z]+(?:[_-][a-z]+)+|skill)>")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ppe_eval import stats
 from ppe_eval.base.errors import BudgetError
-from ppe_eval.context.pauses import LONG
 from ppe_eval.cost import PriceModel
 from ppe_eval.jobs.workers import Workers
 from ppe_eval.recommend.choice import WHOLE_HISTORY, Candidate, Loss, Measure, Setting, is_judged
+from ppe_eval.replay.corpus import with_hidden_summaries_empty
 from ppe_eval.replay.probes import Suite
 from ppe_eval.replay.run import replay_sessions
 from ppe_eval.trace.session import Trace
@@ -52,7 +52,7 @@ class Bench:
     def with_logged_caches(self) -> "Bench":
         """For costs alone, with the cache lifetime that each session's harness asked for."""
         sessions = [
-            replace(one, prices=replace(one.prices, lifetime=LONG, long_writes=True))
+            replace(one, prices=one.prices.with_long_cache())
             if one.has_long_cache and one.prices.cache == "anthropic"
             else one
             for one in self.sessions
@@ -117,9 +117,7 @@ def _replay(settings: Sequence[Setting], suite: Suite, session: SampledSession) 
     by_budget = defaultdict(list)
     for strategy, budget in settings:
         by_budget[budget].append(strategy)
-    # An encrypted summary is replayed as an empty one, which still gives `recorded` a cost.
-    summaries = tuple(replace(one, summary=one.summary or "") for one in session.trace.compactions)
-    trace, replayed = replace(session.trace, compactions=summaries), {}
+    trace, replayed = with_hidden_summaries_empty(session.trace), {}
     for budget, strategies in by_budget.items():
         try:
             rows = list(replay_sessions([trace], strategies, [budget], [suite], session.prefix, prices))

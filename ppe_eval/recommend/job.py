@@ -20,11 +20,12 @@ from ppe_eval.jobs.workers import Workers, open_workers
 from ppe_eval.recommend.bench import FULL, Bench, SampledSession
 from ppe_eval.recommend.choice import Candidate, Setting
 from ppe_eval.recommend.results import CheckedSetting, MeasureScore, Outcome, Recommendation, TriedSetting
-from ppe_eval.recommend.search import FINALISTS, Search, as_wrapped, without_lifetime
+from ppe_eval.recommend.search import FINALISTS, Search
 from ppe_eval.replay.corpus import Session, read_batch, read_log, stretches, survey
 from ppe_eval.replay.plan import RECORDED, read_prefix
 from ppe_eval.replay.probes import Suite
 from ppe_eval.replay.suites import load_suites
+from ppe_eval.strategies.lifetimes import as_wrapped, without_lifetime
 from ppe_eval.trace.session import Trace
 from ppe_eval.trace.tokens import count_tokens
 

@@ -1,19 +1,17 @@
 """Finds the cheapest settings within the margin, without replaying every strategy at every budget."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
 from ppe_eval import strategies
-from ppe_eval.context.pauses import LONG, SHORT
 from ppe_eval.jobs import Display
 from ppe_eval.recommend.bench import Bench
 from ppe_eval.recommend.choice import Candidate, Setting, best_first
+from ppe_eval.strategies.lifetimes import cache_variants
 
 FINALISTS = 2  # the pick and the runner-up
 SLACK = 1.05  # another cache lifetime can still put a strategy that is this much dearer ahead
-_CACHE_MODIFIERS = ("+long-cache", "+cheapest-cache")
 
 
 @dataclass
@@ -36,30 +34,6 @@ class _Bisection:
             self.found = best_first(filter(None, [self.found, tried]), margin)[0]
         else:
             self.untried, self.least_cost = self.untried[middle + 1 :], tried.cost or 0.0
-
-
-def cache_variants(strategy: str) -> list[str]:
-    """With a cache of five minutes, of an hour, and of whichever the session's pauses favour; or as it was given."""
-    if "idle=" in strategy or any(modifier in strategy for modifier in _CACHE_MODIFIERS):
-        return [strategy]
-    if strategies.describe(strategy).takes_modifiers:
-        return [strategy, *(strategy + modifier for modifier in _CACHE_MODIFIERS)]
-    return [_with_idle(strategy, SHORT), _with_idle(strategy, LONG), strategy]
-
-
-def without_lifetime(strategy: str) -> str:
-    return re.sub(r"\+(long|cheapest)-cache|[:,]idle=[\d.]+(?!,|[\d.])|idle=[\d.]+,", "", strategy)
-
-
-def as_wrapped(strategy: str, lifetime: float) -> str:
-    """The strategy as the proxy runs it, which leaves the cache's lifetime, in seconds, to the agent."""
-    bare = without_lifetime(strategy)
-    return bare if strategies.describe(bare).takes_modifiers else _with_idle(bare, round(lifetime))
-
-
-def _with_idle(strategy: str, seconds: int) -> str:
-    settings, plus, modifiers = strategy.partition("+")
-    return f"{settings}{',' if ':' in settings else ':'}idle={seconds}{plus}{modifiers}"
 
 
 class Search:

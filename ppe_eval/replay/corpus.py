@@ -216,6 +216,11 @@ def stretches(trace: Trace) -> list[Stretch]:
     return [part for part in parts if any(event.role == "assistant" for event in part.events)]
 
 
+def with_hidden_summaries_empty(trace: Trace) -> Trace:
+    """So that `recorded` still gives a cost for a session whose log encrypts its summaries."""
+    return replace(trace, compactions=tuple(replace(one, summary=one.summary or "") for one in trace.compactions))
+
+
 def _bare(event: Event) -> Event:
     if not (event.thinking or event.usage or event.blocks or event.original):
         return event

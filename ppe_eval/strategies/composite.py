@@ -7,10 +7,11 @@ from ppe_eval.context.mechanisms.base import Mechanism, Stateless, checkpoint_al
 from ppe_eval.context.mechanisms.index import NameIndex
 from ppe_eval.context.mechanisms.mask import MaskOnArrival
 from ppe_eval.context.mechanisms.pin import PinRules
-from ppe_eval.context.pauses import LONG, Pauses
+from ppe_eval.context.pauses import Pauses
 from ppe_eval.text.rules import KEEP_THRESHOLD
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Compaction
+from ppe_eval.wire.anthropic import LONG_LIFETIME
 
 MODIFIERS = {
     "pin": "Typed sentences that look like rules stay word for word, in up to a quarter of the room.",
@@ -47,7 +48,7 @@ class Composite(Strategy):
         if "index" in modifiers:
             self._index = NameIndex()
         if "long-cache" in modifiers:
-            self._lifetime = LONG
+            self._lifetime = LONG_LIFETIME
         if "cheapest-cache" in modifiers:
             self._pauses = Pauses()
         self._observers = [*self._by_age, *filter(None, [self._pins, self._index])]

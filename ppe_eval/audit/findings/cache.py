@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
-from ppe_eval.audit.bill import LONG_LIFETIME, SHORT_LIFETIME
 from ppe_eval.audit.findings import Check
 from ppe_eval.audit.results import Finding
 from ppe_eval.audit.timeline import Call, Timeline
 from ppe_eval.base.numbers import plural
 from ppe_eval.cost import PriceModel, price, price_model
 from ppe_eval.trace.events import Usage
+from ppe_eval.wire.anthropic import LONG_LIFETIME, SHORT_LIFETIME
 
 SMALLEST_BREAK = 4096  # tokens; a shorter prefix may not be cached at all
 _COMPACTION = "a compaction"
@@ -50,7 +50,7 @@ def cache_model(line: Timeline) -> PriceModel:
     model = price_model(line.model or "unknown")
     usage = line.trace.counts.usage
     is_long = model.cache == "anthropic" and usage.cache_write_long * 2 > usage.cache_write
-    return replace(model, lifetime=LONG_LIFETIME, long_writes=True) if is_long else model
+    return model.with_long_cache() if is_long else model
 
 
 class CacheBreaks(Check):

@@ -17,10 +17,10 @@ from ppe_eval.replay.model.quiz import Quizmaster
 from ppe_eval.replay.probes import PASSING, Answer, Probe, Request
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
+from ppe_eval.wire.anthropic import MAX_BREAKPOINTS
 
 MAX_ROUNDS = 6
 NOT_AVAILABLE = "This tool is not available here. Reply in text, with what you would run or write."
-MAX_BREAKPOINTS = 3
 NO_CHECK, GENERIC_CHECK, WRITTEN_CHECKLIST = "no check", "check your work", "written checklist"
 LOST, DRIFT = "requirement lost", "drift while editing"
 UNCAUGHT, EVALUATOR = "failed checking", "fault of the evaluator"
@@ -148,7 +148,7 @@ def _cached_before_question(prompt: Prompt) -> Prompt:
     """Other questions share the history, and a provider caches it only if a breakpoint ends there."""
     last = len(prompt.messages) - 1
     breakpoints = sorted({*prompt.breakpoints, max(last - 1, 0)})
-    return replace(prompt, breakpoints=tuple(breakpoints[-MAX_BREAKPOINTS:]))
+    return replace(prompt, breakpoints=tuple(breakpoints[1 - MAX_BREAKPOINTS :]))  # the prefix takes one
 
 
 def follow_ups(probe: Probe) -> dict[str, str]:

@@ -8,7 +8,7 @@ from ppe_eval.context.context import Context, Strategy
 from ppe_eval.context.cuts import shorten
 from ppe_eval.context.mechanisms.base import Size, tokens_of
 from ppe_eval.context.mechanisms.pin import PinRules
-from ppe_eval.context.pauses import SHORT, Pauses
+from ppe_eval.context.pauses import Pauses
 from ppe_eval.context.view import Group
 from ppe_eval.strategies.ppe import dialogue, excerpts, layout
 from ppe_eval.strategies.ppe.entries import Done, size_of
@@ -16,6 +16,7 @@ from ppe_eval.strategies.ppe.memory import Memory
 from ppe_eval.strategies.registry import register
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.tokens import count_tokens, head
+from ppe_eval.wire.anthropic import SHORT_LIFETIME
 
 # Shares of the room.
 FOLDED_LEVEL = 0.7  # the most that a fold fills with file text, so that the next is far off
@@ -82,7 +83,7 @@ class Ppe(Strategy):
         memory.cache_expires = (
             memory.now + max(lifetime, context.caller_lifetime or 0) if memory.now and lifetime else None
         )
-        return lifetime if lifetime > SHORT else None
+        return lifetime if lifetime > SHORT_LIFETIME else None
 
     def checkpoint(self) -> Any:
         return [self._memory.to_data(), self._rules.checkpoint(), self._pauses.checkpoint()]
