@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from itertools import accumulate
@@ -48,6 +48,11 @@ def without_values(text: str, values: Iterable[str]) -> str:
         if len(value) >= _SHORTEST_VALUE:
             text = text.replace(value, MARK)
     return text
+
+
+def redact_with_values(texts: list[str], values: Collection[str]) -> list[str]:
+    """`redact_all`, after the known values have gone: a rule may take only a part of one, and leave the rest."""
+    return redact_all([without_values(text, values) for text in texts])
 
 
 def cause_of(error: BaseException) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ppe_eval.cli.model_options import model_options
-from ppe_eval.cli.options import json_option, print_json
+from ppe_eval.cli.options import jobs_option, json_option, print_json
 
 if TYPE_CHECKING:
     from ppe_eval.models import Limits
@@ -41,7 +41,7 @@ def _moment(context: click.Context, option: click.Parameter, value: str | None) 
 @click.option("--find", "query", metavar="TEXT", help="Show where TEXT was said, and its fate at each compaction.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write results.json and reports here.")
 @click.option("--no-text", is_flag=True, help="Leave log text and paths out of all output, for sharing.")
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]")
+@jobs_option
 @model_options
 @json_option
 def command(

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ppe_eval.cli.options import TOKENS
+from ppe_eval.cli.options import TOKENS, stacked
 
 
 def _finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
@@ -58,7 +58,4 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
         given = {name: value for name in _LIMITS if (value := options.pop(name)) is not None}
         return command(*arguments, limits=Limits(cache=not no_cache, **given), **options)
 
-    decorated: Callable[..., Any] = with_limits
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return stacked(_OPTIONS)(with_limits)

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 MAX_TOKENS = 100_000_000
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class TokenCount(click.ParamType):  # type: ignore[type-arg]
@@ -21,8 +23,30 @@ class TokenCount(click.ParamType):  # type: ignore[type-arg]
 
 
 TOKENS = TokenCount()
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead of text.")
 
 
 def print_json(document: Any) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def stacked(options: Sequence[Decorator]) -> Decorator:
+    """One decorator that adds the options in this order."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def prefix_as_typed(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    """`--prefix`, with a size such as 20k written in digits."""
+    try:
+        return value and str(TOKENS.convert(value, param, ctx))
+    except click.BadParameter:
+        return value

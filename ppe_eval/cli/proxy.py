@@ -2,13 +2,12 @@
 
 import signal
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ppe_eval.cli.options import TOKENS, json_option, print_json
+from ppe_eval.cli.options import TOKENS, Decorator, json_option, print_json, stacked
 from ppe_eval.proxy import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 DEFAULT_PORT = 8484
 
 
-def proxy_options(port: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def proxy_options(port: int) -> Decorator:
     options = [
         click.option(
             "--port",
@@ -42,13 +41,7 @@ def proxy_options(port: int) -> Callable[[Callable[..., Any]], Callable[..., Any
         ),
         json_option,
     ]
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return stacked(options)
 
 
 def state_folder() -> Path:

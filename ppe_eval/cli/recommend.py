@@ -6,15 +6,8 @@ from typing import Any
 
 import click
 
-from ppe_eval.cli.options import TOKENS, json_option, print_json
+from ppe_eval.cli.options import TOKENS, jobs_option, json_option, prefix_as_typed, print_json
 from ppe_eval.cli.replay_options import SHARE
-
-
-def _prefix(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    try:
-        return value if value in (None, "0") else str(TOKENS.convert(value, option, context))
-    except click.BadParameter:
-        return value
 
 
 @click.command("recommend")
@@ -23,7 +16,7 @@ def _prefix(context: click.Context, option: click.Parameter, value: str | None) 
 @click.option(
     "--prefix",
     metavar="recorded|FILE|TOKENS",
-    callback=_prefix,
+    callback=prefix_as_typed,
     help="A system prompt that counts against the budget.  [default: each session's own]",
 )
 @click.option("--margin", type=SHARE, default=0.05, show_default=True, help="The most that any measure may lose.")
@@ -48,7 +41,7 @@ def _prefix(context: click.Context, option: click.Parameter, value: str | None) 
     metavar="N",
     help="Use at most the newest N.",
 )
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]")
+@jobs_option
 @json_option
 def command(traces: tuple[str, ...], every_project: bool, as_json: bool, **given: Any) -> None:
     """Find the cheapest strategy, budget and cache lifetime that loses little on your sessions.

@@ -1,13 +1,12 @@
 """The options that `run` and `show` share."""
 
 import re
-from collections.abc import Callable
 from math import inf
 from typing import Any
 
 import click
 
-from ppe_eval.cli.options import TOKENS
+from ppe_eval.cli.options import prefix_as_typed, stacked
 
 DEFAULT_BUDGET = 32_000
 
@@ -26,11 +25,8 @@ class Share(click.ParamType):  # type: ignore[type-arg]
 SHARE = Share()
 
 
-def _tokens_as_digits(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    try:
-        return None if value in (None, "0") else str(TOKENS.convert(value, param, ctx))
-    except click.BadParameter:
-        return value
+def _prefix_unless_zero(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    return None if value == "0" else prefix_as_typed(ctx, param, value)
 
 
 def _price_model(ctx: click.Context, param: click.Parameter, value: str | None) -> str:
@@ -43,7 +39,7 @@ _OPTIONS = [
     click.option(
         "--prefix",
         metavar="recorded|FILE|TOKENS",
-        callback=_tokens_as_digits,
+        callback=_prefix_unless_zero,
         help="A system prompt that counts against the budget.  [default: history only]",
     ),
     click.option("--questions", metavar="FILE", help="For the handover suite: questions with their evidence."),
@@ -58,7 +54,4 @@ _OPTIONS = [
 ]
 
 
-def replay_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+replay_options = stacked(_OPTIONS)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ppe_eval.cli.model_options import model_options
-from ppe_eval.cli.options import TOKENS, json_option, print_json
+from ppe_eval.cli.options import TOKENS, jobs_option, json_option, print_json
 from ppe_eval.cli.replay_options import DEFAULT_BUDGET, SHARE, replay_options
 
 
@@ -37,7 +37,7 @@ from ppe_eval.cli.replay_options import DEFAULT_BUDGET, SHARE, replay_options
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write here, resuming a killed run.")
 @click.option("--no-text", is_flag=True, help="Leave log text and paths out of all output, for sharing.")
 @click.option("--steps", is_flag=True, help="Also write steps.jsonl.gz: each request's size, cache use and cost.")
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]")
+@jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers can read the logs.")
 @json_option
 def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any) -> None:

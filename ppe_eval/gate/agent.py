@@ -107,7 +107,7 @@ class OwnAgent:
             return sandbox.run(self._command, task.prompt, environment)
         # A key that the user passes belongs to the server that the user's own variables name.
         environment |= {name: os.environ[name] for name in BASE_URL_VARIABLES if os.environ.get(name)}
-        upstream = settings.base_url and settings.base_url.rstrip("/").removesuffix("/v1")
+        upstream = settings.base_url
         strategy = arm if settings.versus else "full"
         scratch = sandbox.root / "proxy"
         scratch.mkdir()

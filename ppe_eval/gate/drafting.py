@@ -18,7 +18,7 @@ from ppe_eval.gate import resident
 from ppe_eval.gate.loop import BuiltInLoop
 from ppe_eval.gate.package import Package
 from ppe_eval.gate.package.disk import as_text
-from ppe_eval.gate.results import PACKAGE_ARM, GateSettings, Trial
+from ppe_eval.gate.results import BARE_ARM, PACKAGE_ARM, GateSettings, Trial
 from ppe_eval.gate.sandbox import Sandboxes
 from ppe_eval.gate.tasks import Task, TaskFile
 from ppe_eval.gate.trials import Spending, TrialRunner
@@ -29,7 +29,6 @@ TASKS_A_CALL = 10
 DRAFT_TOKENS = 8_000  # for one reply
 SHOWN_CHARACTERS = 200_000  # of the package
 TRIES = 2  # in each arm
-BASELINE = "without"
 PASSES_WITHOUT, NOTHING_PASSES, NOT_TRIED = "passes without the package", "nothing passes", "could not be tried"
 _FENCED = re.compile(r"^```\w*\n(.*)^```", re.DOTALL | re.MULTILINE)
 _REQUEST = Path(__file__).with_name("starter") / "drafting.md"
@@ -101,13 +100,12 @@ def _valid(draft: Any, tools: set[str]) -> Task | None:
         task = Task.model_validate(draft)
     except ValidationError:
         return None
-    called = {call.tool for leaf in task.leaves if (call := leaf.calls or leaf.not_calls) and call.tool}
-    is_unknown = (called - {resident.READ_FILE} | task.replies.keys()) - tools
+    is_unknown = (task.checked_tools - {resident.READ_FILE} | task.replies.keys()) - tools
     return None if task.commands or task.workspace or is_unknown else task
 
 
 def _tried(tasks: list[Task], package: Package, client: models.Client, display: Display) -> list[Task]:
-    arms = {BASELINE: Package(), PACKAGE_ARM: package}
+    arms = {BARE_ARM: Package(), PACKAGE_ARM: package}
     settings, limits = GateSettings(model=client.name), client.account.limits
     loop = BuiltInLoop(client, arms, TaskFile(tasks=tasks), settings, None)
     # The gate's own repeats start at 0. It must not be handed, from the cache, the samples that chose its tasks.
@@ -125,9 +123,9 @@ def _marks(trials: list[Trial]) -> Iterator[tuple[str, str]]:
     passes = Counter((trial.task, trial.arm) for trial in trials if trial.result == "passed")
     scored = {(trial.task, trial.arm) for trial in trials if trial.result != "error"}
     for task in {trial.task for trial in trials}:
-        if passes[task, BASELINE]:
-            yield task, f"{PASSES_WITHOUT} ({passes[task, BASELINE]} of {TRIES} tries)"
-        elif not {(task, BASELINE), (task, PACKAGE_ARM)} <= scored:
+        if passes[task, BARE_ARM]:
+            yield task, f"{PASSES_WITHOUT} ({passes[task, BARE_ARM]} of {TRIES} tries)"
+        elif not {(task, BARE_ARM), (task, PACKAGE_ARM)} <= scored:
             yield task, NOT_TRIED
         elif not passes[task, PACKAGE_ARM]:
             yield task, NOTHING_PASSES

@@ -11,13 +11,13 @@ from typing import Literal
 
 from ppe_eval import strategies
 from ppe_eval.base.errors import InputError
-from ppe_eval.base.redact import redact_all, without_values
+from ppe_eval.base.redact import redact_with_values
 from ppe_eval.gate import resident
 from ppe_eval.gate.agent import parse_command
 from ppe_eval.gate.package import Package, load_package
 from ppe_eval.gate.package.disk import walk
 from ppe_eval.gate.privacy import AnswerFiles
-from ppe_eval.gate.results import PACKAGE_ARM, SHAM_ARM, GateSettings, PackageInfo
+from ppe_eval.gate.results import BARE_ARM, OLD_ARM, PACKAGE_ARM, SHAM_ARM, GateSettings, PackageInfo
 from ppe_eval.gate.sham import make_sham
 from ppe_eval.gate.tasks import OWN_PYTHON, TASKS_FOLDER, TaskFile, load_tasks, locate_tasks
 from ppe_eval.gate.toolbox import WRITE_TOOLS
@@ -51,7 +51,7 @@ class GateInputs:
         self._left_out = {each.resolve() for each in (path, request.out, *NEVER_UNDER_TEST) if each}
         self.package = self._load(request.package) if request.package else Package()
         self.old = self._load(request.against) if request.against else None
-        self.baseline = settings.versus or ("old" if self.old else "without")
+        self.baseline = settings.versus or (OLD_ARM if self.old else BARE_ARM)
         if self.tasks:
             self._check_tasks(self.tasks)
 
@@ -78,7 +78,7 @@ class GateInputs:
         return {*self.package.sources, *(self.old.sources if self.old else ())}
 
     def without_secrets(self, texts: list[str]) -> list[str]:
-        return redact_all([without_values(text, self.variables.values()) for text in texts])
+        return redact_with_values(texts, self.variables.values())
 
     @cached_property
     def run_id(self) -> str:
@@ -110,7 +110,7 @@ class GateInputs:
         known = {*names, resident.READ_FILE, *(tool.name for tool in WRITE_TOOLS)}
         known |= {tool.name for package in packages for server in package.servers for tool in server.tools}
         for task in tasks.tasks:
-            called = {call.tool for leaf in task.leaves if (call := leaf.calls or leaf.not_calls) and call.tool}
+            called = task.checked_tools
             if called & {resident.LOAD_SKILL, "Skill"}:
                 raise InputError(f"{path}: task {task.id!r}: loading a skill is never scored; check the outcome")
             if unknown := (task.replies.keys() | (set() if by_agent else called)) - known:

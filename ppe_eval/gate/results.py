@@ -10,7 +10,7 @@ from ppe_eval.gate.verdict import Contrast, GateVerdict, Requirement
 
 TrialResult = Literal["passed", "failed", "ran out", "error"]
 Place = Literal["prefix", "start"]
-PACKAGE_ARM, SHAM_ARM = "with", "sham"
+PACKAGE_ARM, SHAM_ARM, BARE_ARM, OLD_ARM = "with", "sham", "without", "old"
 LOOP_TOKENS = 100_000
 JUNIT_FILE = "junit.xml"
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from ppe_eval.base.errors import PpeError
-from ppe_eval.base.redact import redact_all, without_values
+from ppe_eval.base.processes import end_group
+from ppe_eval.base.redact import redact_with_values
 from ppe_eval.gate.package.disk import is_left_out
 from ppe_eval.gate.tasks import OWN_PYTHON, TASKS_FOLDER, Task
 
@@ -50,8 +50,8 @@ class Sandboxes:
         self._closed = False
 
     def without_secrets(self, texts: list[str]) -> list[str]:
-        """Whole texts only: part of a secret is not recognised. For that reason, known values go first."""
-        return redact_all([without_values(text, self.variables.values()) for text in texts])
+        """Whole texts only: part of a secret is not recognised."""
+        return redact_with_values(texts, self.variables.values())
 
     @contextmanager
     def open(self, task: Task) -> Iterator["Sandbox"]:
@@ -73,12 +73,12 @@ class Sandboxes:
             with self._lock:
                 self._running.add(process.pid)
                 if self._closed:
-                    _end_group(process.pid)
+                    end_group(process.pid)
             yield
         finally:
             with self._lock:
                 self._running.discard(process.pid)
-                _end_group(process.pid)
+                end_group(process.pid)
             process.wait()
         if self._closed:
             raise PpeError("the run was stopped")
@@ -90,7 +90,7 @@ class Sandboxes:
         with self._lock:
             self._closed = True
             for leader in self._running:
-                _end_group(leader)
+                end_group(leader)
         self._root.cleanup()
 
 
@@ -107,11 +107,6 @@ def _leads_to(link: Path, hidden: set[Path]) -> bool:
     target = Path(os.path.realpath(link))
     opens_onto_one = link.readlink().is_absolute() and any(path.is_relative_to(target) for path in hidden)
     return opens_onto_one or not hidden.isdisjoint(target.parents)
-
-
-def _end_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
 
 
 class Sandbox:

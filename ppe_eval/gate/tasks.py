@@ -96,6 +96,11 @@ class Task(Strict):
         return any(leaf.calls or leaf.not_calls for leaf in self.leaves)
 
     @property
+    def checked_tools(self) -> set[str]:
+        """The tools that its checks name."""
+        return {call.tool for leaf in self.leaves if (call := leaf.calls or leaf.not_calls) and call.tool}
+
+    @property
     def uses_files(self) -> bool:
         return bool(self.files or self.workspace or self.commands or any(leaf.file for leaf in self.leaves))
 

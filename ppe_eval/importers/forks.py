@@ -8,12 +8,10 @@ from operator import add, attrgetter
 from typing import Any
 
 from ppe_eval.trace.events import Event, Usage
-from ppe_eval.trace.session import Counts, LoggedSideCall, Trace, side_call_counts
+from ppe_eval.trace.session import COUNT_FIELDS, USAGE_FIELDS, Counts, LoggedSideCall, Trace, side_call_counts
 
 Tally = tuple[int, ...]  # the numbers of a `Counts`, flat
-_PLAIN = ("human_turns", "model_calls", "tool_calls", "recorded_compactions", "calls_without_usage", "side_calls")
-_TOKENS = ("input", "cache_read", "cache_write", "output", "cache_write_long")
-_PLAIN_COUNTS, _TOKEN_COUNTS = attrgetter(*_PLAIN), attrgetter(*_TOKENS)
+_PLAIN_COUNTS, _TOKEN_COUNTS = attrgetter(*COUNT_FIELDS), attrgetter(*USAGE_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -137,6 +135,6 @@ def totals(prints: Sequence[Fingerprint]) -> Counts:
 
 def _sum(tallies: Iterable[Tally]) -> Counts:
     numbers = (max(sum(column), 0) for column in zip(*tallies, strict=True))
-    plain: dict[str, Any] = dict(zip(_PLAIN, numbers, strict=False))
-    usage, delegated = (Usage(**dict(zip(_TOKENS, numbers, strict=False))) for _ in range(2))
+    plain: dict[str, Any] = dict(zip(COUNT_FIELDS, numbers, strict=False))
+    usage, delegated = (Usage(**dict(zip(USAGE_FIELDS, numbers, strict=False))) for _ in range(2))
     return Counts(**plain, usage=usage, subagent_usage=delegated)

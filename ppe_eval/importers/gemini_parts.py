@@ -5,6 +5,7 @@ from typing import Any
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.values import Record, as_text, dig, objects, parts_of
 
+ATTACHED_FILES = "--- Content from referenced files ---"
 ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"  # the reply that the harness puts after a summary
 
 

@@ -8,22 +8,20 @@ from typing import Any
 from ppe_eval.base.files import open_atomic
 from ppe_eval.importers.values import Record, decoded, objects
 from ppe_eval.trace.native import VERSION_KEY, to_line, to_records
-from ppe_eval.trace.session import Trace
+from ppe_eval.trace.session import COUNT_FIELDS, USAGE_FIELDS, Trace
 
 _NAMES = ("id", "source", "format", "parent")
-_TOKENS = ("input", "cache_read", "cache_write", "output", "cache_write_long")
-_COUNTS = ("human_turns", "model_calls", "tool_calls", "recorded_compactions", "calls_without_usage", "side_calls")
 
 
 def _schema() -> Any:
     import pyarrow as pa
 
     text, flag = pa.string(), pa.bool_()
-    usage = pa.struct(dict.fromkeys(_TOKENS, pa.int64()))
+    usage = pa.struct(dict.fromkeys(USAGE_FIELDS, pa.int64()))
     calls = pa.list_(pa.struct(dict.fromkeys(("id", "name", "arguments"), text)))
     event = dict.fromkeys(("role", "text", "origin", "call_id", "thinking", "model", "id", "blocks", "original"), text)
     event |= {"calls": calls, "is_error": flag, "aside": flag, "at": pa.float64(), "usage": usage}
-    counts = pa.struct({**dict.fromkeys(_COUNTS, pa.int64()), "usage": usage, "subagent_usage": usage})
+    counts = pa.struct({**dict.fromkeys(COUNT_FIELDS, pa.int64()), "usage": usage, "subagent_usage": usage})
     columns = {"is_subagent": flag, "counts": counts, "events": pa.list_(pa.struct(event)), "details": text}
     return pa.schema({VERSION_KEY: pa.int64(), **dict.fromkeys(_NAMES, text), **columns})
 
@@ -44,12 +42,12 @@ def _to_row(trace: Trace) -> Record:
     row = {key: header[key] for key in (VERSION_KEY, *_NAMES, "is_subagent", "counts") if key in header}
     details = to_line({key: value for key, value in header.items() if key not in row})
     usages = {name: _all_tokens(row["counts"].get(name, {})) for name in ("usage", "subagent_usage")}
-    counts = {**dict.fromkeys(_COUNTS, 0), **row["counts"], **usages}
+    counts = {**dict.fromkeys(COUNT_FIELDS, 0), **row["counts"], **usages}
     return {"is_subagent": False, **row, "counts": counts, "details": details, "events": list(map(_flat, events))}
 
 
 def _all_tokens(usage: Record) -> Record:
-    return {**dict.fromkeys(_TOKENS, 0), **usage}
+    return {**dict.fromkeys(USAGE_FIELDS, 0), **usage}
 
 
 def _flat(event: Record) -> Record:

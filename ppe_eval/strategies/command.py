@@ -5,7 +5,6 @@ import math
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import threading
 import weakref
@@ -14,6 +13,7 @@ from functools import cache
 from typing import Any
 
 from ppe_eval.base.errors import InputError
+from ppe_eval.base.processes import end_group
 from ppe_eval.strategies.functions import Chat, CountTokens
 
 PROTOCOL = 1
@@ -82,7 +82,7 @@ class _Program:
                 return _answer(_exchange(process, line), self._questions)
             except BaseException:  # its next line could be the answer to this question
                 self._process = None
-                _kill(process)
+                end_group(process.pid)
                 self._finish()
                 raise
 
@@ -105,7 +105,7 @@ def _exchange(process: "subprocess.Popen[bytes]", line: str) -> bytes:
 
     def give_up() -> None:
         timed_out.set()
-        _kill(process)  # which ends the write or the read below
+        end_group(process.pid)  # its children too, which would keep the write or the read below waiting
 
     timer = threading.Timer(seconds, give_up)
     timer.start()
@@ -150,15 +150,9 @@ def _timeout() -> float:
     raise InputError(f"{TIMEOUT_VARIABLE} must be a number of seconds above 0")
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """With its children, which would hold its pipes open."""
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-
-
 def _finish(process: "subprocess.Popen[bytes]") -> None:
     try:
         process.communicate(timeout=EXIT_SECONDS)
     except subprocess.TimeoutExpired:
-        _kill(process)
+        end_group(process.pid)
         process.wait()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from ppe_eval.trace.events import Event
+from ppe_eval.trace.tokens import count_tokens
 
 # The first four hold events as they arrived; the others hold what a strategy wrote.
 Layer = Literal["user", "injected", "assistant", "tool", "masked", "pins", "summary", "index", "files", "recalled"]
@@ -49,6 +50,12 @@ class Prompt:
     cache_lifetime: float | None = None  # seconds that the strategy wants; None for the caller's or the provider's
     caller_lifetime: float | None = None  # seconds that the caller's own cache marks asked for
     system_parts: tuple[Message, ...] = ()  # `system` as it was given: the argument (no ref), then opening messages
+
+    @classmethod
+    def of_text(cls, text: str, system: str = "", frame_tokens: int = 0) -> Self:
+        """One user message, with no history and no tools."""
+        message, prefix_tokens = Message(Event("user", text), "user"), frame_tokens + count_tokens(system)
+        return cls(system, (), [message], prefix_tokens, prefix_tokens + message.tokens)
 
     @property
     def asked_lifetime(self) -> float:

@@ -1,7 +1,7 @@
 """A whole recorded session."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from ppe_eval.trace.events import Event, Usage
@@ -55,6 +55,10 @@ class Counts:
     calls_without_usage: int = 0  # with any, the usage and the cost are known only to be at least so much
     side_calls: int = 0
     subagent_usage: Usage = _NO_USAGE  # of sub-agents that have no log of their own
+
+
+USAGE_FIELDS = tuple(each.name for each in fields(Usage))
+COUNT_FIELDS = tuple(each.name for each in fields(Counts) if each.type is int)
 
 
 def side_call_counts(calls: Sequence[LoggedSideCall]) -> Counts:

@@ -9,9 +9,7 @@ from typing import Any, Self
 from ppe_eval.context.context import FRAME_TOKENS
 from ppe_eval.context.protocols import SummaryJob
 from ppe_eval.models import Client
-from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Message, Prompt, ref_tag
-from ppe_eval.trace.tokens import count_tokens
 
 SYSTEM = (
     "You summarise part of a coding agent's session, so that the agent can carry on from your summary alone. "
@@ -61,9 +59,7 @@ def summary_prompt(job: SummaryJob) -> Prompt:
     if job.background:
         parts += ["Background, which the agent keeps. Do not retell it:", _transcript(job.background, mark)]
     parts += ["The part to summarise:", _transcript(job.messages, mark), f"=== {mark} end", _instruction(job)]
-    message = Message(Event("user", "\n\n".join(parts)), "user")
-    prefix = FRAME_TOKENS + count_tokens(SYSTEM)
-    return Prompt(SYSTEM, (), [message], prefix, prefix + message.tokens)
+    return Prompt.of_text("\n\n".join(parts), SYSTEM, FRAME_TOKENS)
 
 
 def _transcript(messages: Iterable[Message], mark: str) -> str:

@@ -1,1 +1,1 @@
-"""One file a log format. `recognise.py` lists them and says what each must provide."""
+"""One file a log format. `log_format.py` finds them and says what each must provide."""

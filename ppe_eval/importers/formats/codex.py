@@ -197,7 +197,7 @@ class _Reader(ItemReader):
             del self._turns[-turns:]
 
     def _usage_record(self, record: Record) -> None:
-        if spent := _usage(record["usage"]):
+        if spent := call_usage(record["usage"]):
             reply = self._bill(spent)
             reply.id, reply.model = record.get("response_id"), record.get("model") or reply.model
             self._recorded, self._response = record["usage"], record.get("response_id")
@@ -205,10 +205,10 @@ class _Reader(ItemReader):
     def _token_count(self, info: Record, at: Any) -> None:
         total, last = info.get("total_token_usage"), info.get("last_token_usage") or {}
         is_new, self._total = total != self._total, total
-        if not is_new or last.get("input_tokens") == 0 or not (spent := _usage(last)):
+        if not is_new or last.get("input_tokens") == 0 or not (spent := call_usage(last)):
             return
         self.draft.at = self.draft.at if self._user_message is not None else at
-        is_repeat = self._recorded is not None and _usage(self._recorded) == spent
+        is_repeat = self._recorded is not None and call_usage(self._recorded) == spent
         reply = self._billed[1] if is_repeat and self._billed else self._bill(spent)
         # Older replies have no id, and a fork rewrites the times, but it copies the running totals.
         reply.id = hashlib.sha256(as_text([total, last]).encode()).hexdigest()[:16]
@@ -268,7 +268,7 @@ def _item_text(event: Record) -> str:
     return "\n".join(as_text(part.get("text")) for part in objects(dig(event, "item", "content")))
 
 
-def _usage(counts: Record) -> Usage | None:
+def call_usage(counts: Record) -> Usage | None:
     read, written = counts.get("cached_input_tokens", 0), counts.get("cache_write_input_tokens", 0)
     return usage(counts.get("input_tokens"), counts.get("output_tokens"), read, written, inclusive=True)
 

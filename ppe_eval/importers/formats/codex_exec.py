@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.formats.codex import call_usage
 from ppe_eval.importers.log_format import Log, RecordFormat
-from ppe_eval.importers.values import Record, as_text, dig, tool_call, usage
+from ppe_eval.importers.values import Record, as_text, dig, tool_call
 
 _BOOKKEEPING = ("thread.started", "turn.started", "turn.failed", "item.started", "item.updated", "error")
 # Each kind of call, with the fields that are its arguments.
@@ -45,10 +46,8 @@ class _Reader:
         if kind == "item.completed":
             self._item(record["item"])
         elif kind == "turn.completed":  # its usage is the thread's so far
-            counts, self._reply = record["usage"], None
-            read, written = counts.get("cached_input_tokens", 0), counts.get("cache_write_input_tokens", 0)
-            sent, output = counts.get("input_tokens"), counts.get("output_tokens")
-            self.draft.total_usage = usage(sent, output, read, written, inclusive=True)
+            self._reply = None
+            self.draft.total_usage = call_usage(record["usage"])
         elif kind not in _BOOKKEEPING:
             self.draft.unknown("record", kind)
 

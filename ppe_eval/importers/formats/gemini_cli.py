@@ -9,7 +9,7 @@ from typing import Any
 
 from ppe_eval.importers import listings
 from ppe_eval.importers.draft import Draft
-from ppe_eval.importers.gemini_parts import ACKNOWLEDGEMENT, output_of, parts_under, spoken_text
+from ppe_eval.importers.gemini_parts import ACKNOWLEDGEMENT, ATTACHED_FILES, output_of, parts_under, spoken_text
 from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import Project, settings_folder
 from ppe_eval.importers.values import Record, as_text, between, cut_elements, objects, parts_of, tool_call, usage
@@ -20,7 +20,6 @@ _HARNESS_SAYS = re.compile(
 )
 _HINTS = ("User steering update:", "User hints:")
 _SUMMARY = "<state_snapshot>"
-_ATTACHED = "--- Content from referenced files ---"
 _NOTICES = ("info", "error", "warning")
 _FOLD = object()  # the type of the message that stands for a compaction
 
@@ -201,7 +200,7 @@ class _Chat:
 
 def _split_prompt(text: str, shown: str) -> tuple[str, str, str]:
     """The harness's text before a prompt, what was typed, and what that expanded to. `shown` is as on the screen."""
-    words, marker, attached = text.partition(_ATTACHED)
+    words, marker, attached = text.partition(ATTACHED_FILES)
     typed, context = cut_elements(words, _WRAPPERS)
     if _HARNESS_SAYS.match(typed) and not shown:
         return text, "", ""

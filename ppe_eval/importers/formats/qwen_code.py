@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ppe_eval.importers.draft import ContextCleared, Draft
-from ppe_eval.importers.gemini_parts import ACKNOWLEDGEMENT, output_of, parts_under, spoken_text
+from ppe_eval.importers.gemini_parts import ACKNOWLEDGEMENT, ATTACHED_FILES, output_of, parts_under, spoken_text
 from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import Project, settings_folder
 from ppe_eval.importers.tree import RecordTree
@@ -13,7 +13,6 @@ from ppe_eval.importers.values import Record, as_text, cut_elements, dig, number
 from ppe_eval.trace.events import Event, Usage
 
 _WRAPPERS = re.compile(r"<(system-reminder|qwen:[a-z-]{1,60})>")
-_ATTACHED = "--- Content from referenced files ---"
 _TYPED_SUBTYPES = (None, "mid_turn_user_message", "agent_mention")
 
 
@@ -108,7 +107,7 @@ class _Reader:
 
 
 def _split_prompt(text: str) -> tuple[str, str]:
-    words, marker, attached = text.partition(_ATTACHED)
+    words, marker, attached = text.partition(ATTACHED_FILES)
     typed, wrappers = cut_elements(words, _WRAPPERS)
     return typed, f"{wrappers}\n{marker}{attached}".strip()
 

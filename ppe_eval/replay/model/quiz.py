@@ -14,7 +14,7 @@ from ppe_eval.replay.corpus import Session, Stretch
 from ppe_eval.replay.probes import Answer, Sheet
 from ppe_eval.replay.suites.handover import Question, source_of, without_spacing
 from ppe_eval.trace.events import Event
-from ppe_eval.trace.prompt import Message, Prompt
+from ppe_eval.trace.prompt import Prompt
 
 GRADES = ("full", "part", "unknown", "wrong")
 KINDS = {
@@ -161,9 +161,8 @@ class RehearsingQuizmaster(Quizmaster):
 
 def _ask(client: Client, text: str, trial: int = 0) -> dict[str, Any]:
     """The JSON object in the reply to one message. No tools are offered."""
-    message = Message(Event("user", text), "user")
     limit = client.account.limits.max_output or LONGEST_REPLY
-    reply = client.complete(Prompt("", (), [message], 0, message.tokens), limit, trial)
+    reply = client.complete(Prompt.of_text(text), limit, trial)
     if reply.error:
         raise BadReply(reply.error)
     text = reply.event.text
