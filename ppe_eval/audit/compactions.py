@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ppe_eval.audit.reminder import HEADING
-from ppe_eval.audit.results import Carried, CompactionAudit, Fate, Steps
+from ppe_eval.audit.results import STEPS_COMPARED, Carried, CompactionAudit, Fate, Steps
 from ppe_eval.audit.timeline import Call, Load, Timeline, has_usage
 from ppe_eval.audit.typed import Sentence
 from ppe_eval.base.redact import redact_all
@@ -21,7 +21,6 @@ from ppe_eval.trace.session import Compaction
 MOST_CHECKED = 200  # sentences at one compaction, the likeliest instructions first
 ABANDONED_AFTER = 10  # turns; an item left open for longer was most likely done, and never ticked off
 REPEATS_COMPARED = 3
-STEPS_COMPARED = 20
 
 
 class Handover:

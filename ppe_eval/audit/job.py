@@ -101,8 +101,8 @@ def _choose(entries: list[ReadSession], choice: Choice, skipped: list[Skipped]) 
         raise InputError("no session is as recent as --since")
     if choice.last:
         last = max(entries, key=lambda entry: (not entry.fingerprint.is_subagent, entry.ended))
-        helpers = [one for one in entries if one.fingerprint.is_subagent and one is not last]
-        return [last, *(one for one in helpers if one.fingerprint.parent == last.fingerprint.id)]
+        subagents = [one for one in entries if one.fingerprint.is_subagent and one is not last]
+        return [last, *(one for one in subagents if one.fingerprint.parent == last.fingerprint.id)]
     return entries
 
 

@@ -7,6 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field
 from ppe_eval.audit.sharing import shareable
 
 LOGS_TRACED = 100  # of more, an even sample shows what actions used of their windows
+STEPS_COMPARED = 20  # on each side of a compaction
 NO_RULE, NO_ANSWER = "the model saw no rule in it", "the model gave no answer"
 
 Fate = Literal["verbatim", "reworded", "in an instruction file", "not found", "unknown"]

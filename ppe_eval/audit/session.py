@@ -22,6 +22,7 @@ from ppe_eval.cost import price
 from ppe_eval.trace.session import Trace
 
 MOST_POINTS = 300  # of a session's chart
+PARTIAL_OUTPUT = 3  # times the logged output: replies that are this much longer were counted before they ended
 _WAITING_ADVICE = re.compile(r"\b(?:yield_time_ms|(?:not|never|n't|avoid) poll)", re.IGNORECASE)
 
 
@@ -84,4 +85,4 @@ def _series(line: Timeline) -> Series | None:
 
 def _output_is_partial(calls: list[Call]) -> bool:
     logged = sum(call.event.usage.output for call in calls if call.event.usage)
-    return logged * 3 < sum(call.event.tokens for call in calls)
+    return logged * PARTIAL_OUTPUT < sum(call.event.tokens for call in calls)

@@ -165,8 +165,8 @@ class Context:
         self._pins_changed = True
         self._prompt = None
 
-    def show_pins(self, room: int | None = None, at: int = 0) -> None:
-        """Show the pins whose message is no longer in the view word for word: where their note is, or else `at`."""
+    def show_pins(self, room: int | None = None) -> None:
+        """Show the pins whose message is no longer in the view word for word: where their note is, or else first."""
         view = self.view
         detected = self.strategy.shows_detected_pins
         shown: set[int | None] = set()
@@ -176,7 +176,7 @@ class Context:
         old = [group for group in view.groups if group.kind == "note" and group.layer == "pins"][:1]
         if text != (old[0].messages[0].event.text if old else ""):
             anchor = view.anchor
-            at = view.groups.index(old[0]) if old else at
+            at = view.groups.index(old[0]) if old else 0
             self._pins_note = [Group.note(text, "pins", pinned=True)] if text else []
             view.splice(at, at + len(old), self._pins_note)
             view.anchor = anchor or view.anchor

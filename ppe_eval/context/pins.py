@@ -91,10 +91,6 @@ class Pins:
         return len(self._pins) < before
 
     @property
-    def tokens(self) -> int:
-        return sum(pin.tokens + pin.setting_tokens for pin in self._pins.values())
-
-    @property
     def host_tokens(self) -> int:
         pins = self.from_host
         return sum(pin.tokens for pin in pins) + _frame_tokens(pins) if pins else 0

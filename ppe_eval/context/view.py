@@ -51,8 +51,8 @@ class Group:
     def with_messages(self, messages: Iterable[Message]) -> "Group":
         return Group(self.kind, messages, self.turn, self.pinned)
 
-    def as_pinned(self, pinned: bool = True) -> "Group":
-        return Group(self.kind, self.messages, self.turn, pinned)
+    def as_pinned(self) -> "Group":
+        return Group(self.kind, self.messages, self.turn, pinned=True)
 
     def to_data(self) -> list[Any]:
         """The group as JSON data, for a checkpoint."""

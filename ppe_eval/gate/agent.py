@@ -176,8 +176,10 @@ def _telling_lines(text: str) -> list[str]:
 def _strings(data: Any) -> Iterator[str]:
     if isinstance(data, str):
         yield data
-    elif isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
+    elif isinstance(data, dict):
+        yield from _strings(list(data.values()))
+    elif isinstance(data, list):
+        for item in data:
             yield from _strings(item)
 
 

@@ -28,6 +28,7 @@ from ppe_eval.gate.verdict import Decision, decide
 
 Number = TypeVar("Number", int, float)
 MOST_ERRORS = 0.1  # of an arm's trials
+TASKS_NAMED = 5
 
 
 class PassRates:
@@ -193,7 +194,8 @@ def _results(inputs: GateInputs, **findings: Any) -> GateResults:
 def _what_is_missing(tasks: TaskFile, trials: Sequence[Trial], rates: PassRates, arms: dict[str, Arm]) -> str | None:
     causes = Counter(trial.reason for trial in trials if trial.result == "error").most_common(1)
     if missing := sorted({task.id for task in tasks.tasks}.difference(rates.tasks)):
-        names = ", ".join(missing[:5]) + (f" and {len(missing) - 5} more" if len(missing) > 5 else "")
+        more = len(missing) - TASKS_NAMED
+        names = ", ".join(missing[:TASKS_NAMED]) + (f" and {more} more" if more > 0 else "")
         return f"an arm has no scored trial for {names}. The commonest error: {causes[0][0]}"
     for name, arm in arms.items():
         if arm.errors > MOST_ERRORS * (arm.errors + arm.trials):

@@ -22,10 +22,10 @@ _RUNS_SCRIPT = re.compile(r"\b(?:python3?|bash|sh|node|uv run)\s+[\w./-]{1,200}\
 def on_the_package(inputs: GateInputs) -> list[str]:
     """The only notes that name its files. The static checks show broken links by themselves."""
     notes = [*(inputs.package.broken_links if inputs.tasks else ()), *inputs.package.warnings]
-    more = len(notes) - MOST_PACKAGE_WARNINGS
-    return inputs.without_secrets(notes[:MOST_PACKAGE_WARNINGS]) + [f"There are {more} more such warnings."] * (
-        more > 0
-    )
+    shown = inputs.without_secrets(notes[:MOST_PACKAGE_WARNINGS])
+    if more := len(notes) - len(shown):
+        shown.append(f"There are {more} more such warnings.")
+    return shown
 
 
 def on_the_size(package: Package) -> Iterator[str]:

@@ -44,7 +44,9 @@ def size_of(log: Path) -> int:
     """A log's bytes on disk. For a session in a database, those of the whole database."""
     if found := database_of(log):
         return found[1].stat().st_size
-    return sum(file.stat().st_size for file in (event_files(log) if log.is_dir() else [log]))
+    if log.is_dir():
+        return sum(file.stat().st_size for file in event_files(log))
+    return log.stat().st_size
 
 
 def modified_at(log: Path) -> float:

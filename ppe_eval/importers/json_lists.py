@@ -28,4 +28,7 @@ def entries_of(values: list[Any], key: str) -> list[Any]:
         document = document.get(name, document) if isinstance(document, dict) else document
     if isinstance(document, list):
         return document
-    return [entry for value in values for entry in (value if isinstance(value, list) else [value])]
+    entries = []
+    for value in values:
+        entries += value if isinstance(value, list) else [value]
+    return entries

@@ -1,4 +1,4 @@
-"""What `run`, `audit` and `gate` share: workers, output folders, and a place to tell of progress."""
+"""What the long commands share: workers, output folders, and a place to tell of progress."""
 
 from collections.abc import Iterable
 from typing import Protocol, TypeVar

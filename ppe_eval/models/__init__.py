@@ -7,8 +7,8 @@ from ppe_eval.models.account import Account, Limits, Pending
 from ppe_eval.models.api import ApiClient
 from ppe_eval.models.client import Client, Reply
 from ppe_eval.models.endpoint import FORMAT_OF_PROVIDER, Endpoint
+from ppe_eval.models.folder_client import FolderClient
 from ppe_eval.models.programs import PROGRAMS, ProgramClient
-from ppe_eval.models.request_folder import FolderClient
 
 __all__ = ["Account", "Client", "Limits", "Pending", "Reply", "connect", "split_name"]
 

@@ -8,16 +8,14 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ppe_eval.base.errors import PpeError
 from ppe_eval.cost import PriceModel
 from ppe_eval.models.cache import ResponseCache
+from ppe_eval.models.request_folder import RequestFolder
 from ppe_eval.models.threads import on_thread
 from ppe_eval.trace.events import Usage
-
-if TYPE_CHECKING:
-    from ppe_eval.models.request_folder import RequestFolder
 
 Result = TypeVar("Result")
 TASKS_PER_SLOT = 4  # tasks also wait for a twin's reply, or for a provider's cache to be written

@@ -14,6 +14,7 @@ from ppe_eval.wire.common import ANTHROPIC, CHAT, Json
 
 REFUSED, CUT_OFF = "refused", "cut off"
 LONGEST_WAIT = 120  # seconds; a longer wait is a quota, not a rate limit
+QUOTED_CHARACTERS = 300  # of the words with which a server or a program fails
 _NO_QUOTA = re.compile(r"quota|credit balance|spend(ing)? (limit|cap)|usage limits?|billing|per day|daily", re.I)
 _RATE_LIMIT = re.compile(r"rate.?limit|overloaded|too many requests", re.I)
 TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window)", re.I)
@@ -60,7 +61,7 @@ def _http_fault(exchange: Exchange, endpoint: Endpoint, body: object) -> Fault:
         return Fault(f"{endpoint.url} refused the API key (HTTP {status}): check {endpoint.key_variable}", "stop")
     error = body.get("error") if isinstance(body, dict) else None
     said = redact(str(error.get("message") or error if isinstance(error, dict) else error or exchange.text))
-    message = f"HTTP {status}: {' '.join(said.split())[:300]!a}"
+    message = f"HTTP {status}: {' '.join(said.split())[:QUOTED_CHARACTERS]!a}"
     if status in (404, 405):
         return Fault(f"{endpoint.url} has no such model or API ({message}): check the model and the base URL", "stop")
     if status == 402 or (wait or 0) > LONGEST_WAIT or (wait is None and _is_quota(status, exchange.text)):

@@ -178,7 +178,7 @@ class ProgramClient(Client):
         return replace(reply_from_text(output.text, request), usage=output.usage, error=error)
 
     def _error_or_stop(self, failure: str) -> str:
-        name, said = self._program.name, ascii(" ".join(redact(failure).split())[:300])
+        name, said = self._program.name, ascii(" ".join(redact(failure).split())[: faults.QUOTED_CHARACTERS])
         if failure == TIMED_OUT:
             error = TIMED_OUT
         elif faults.TOO_LONG.search(failure):

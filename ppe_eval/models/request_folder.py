@@ -1,26 +1,19 @@
-"""`files/DIR`: each request is written as a file, and a later run reads its answer."""
+"""The folder behind `files/DIR`: the requests that wait in it, and the answers that were put there."""
 
 import json
 import re
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ppe_eval import wire
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import make_folder, make_private_folder, write_atomic
 from ppe_eval.base.numbers import plural
 from ppe_eval.base.redact import redact
-from ppe_eval.cost import PriceModel
-from ppe_eval.models.account import Account, Pending
-from ppe_eval.models.client import Client, Reply, Request, digest, read_reply
-from ppe_eval.models.endpoint import chat_settings
-from ppe_eval.models.plain_text import flatten, reply_from_text
-from ppe_eval.trace.prompt import Prompt
-from ppe_eval.wire.common import CHAT, Json
+from ppe_eval.wire.common import Json
 
 MAX_ANSWER_FILE_BYTES = 500_000_000
 _HEADING = "Requests from ppe-eval, format version 1"
@@ -33,43 +26,6 @@ _ID = re.compile(r"req-[0-9a-f]{20}")
 _REQUEST, _PROMPT, _ANSWER = ".request.jsonl", ".prompt.txt", ".answer.txt"
 _NOT_SPACE = re.compile(r"\S")
 _PROBLEMS_SHOWN = 5
-
-
-class FolderClient(Client):
-    def __init__(self, name: str, path: Path, account: Account, redact: bool) -> None:
-        super().__init__(name, f"the folder {path}", PriceModel(name), account, redact)
-        if path.resolve() not in account.request_folders:
-            account.request_folders[path.resolve()] = RequestFolder(path)
-        self._folder = account.request_folders[path.resolve()]
-
-    def request(self, prompt: Prompt, max_tokens: int, repeat: int) -> Request:
-        """The key leaves out the model and the output limit, so that changing them keeps the answers so far."""
-        body = json.dumps(self.safe_to_send(wire.render(prompt, CHAT, copy=False))).encode()
-        return Request(prompt, max_tokens, body, digest("files", repeat, body))
-
-    def saved_reply(self, request: Request) -> Reply | None:
-        answer = self._folder.answers.get(_id_of(request))
-        if answer is None:
-            return None
-        self.account.count_outside_answer()
-        if isinstance(answer.content, str):
-            return replace(reply_from_text(answer.content, request), cached=True)
-        return replace(read_reply(answer.content, CHAT, request), cached=True)
-
-    def complete(self, prompt: Prompt, max_tokens: int, repeat: int = 0) -> Reply:
-        self._folder.put_answered_aside()
-        return super().complete(prompt, max_tokens, repeat)
-
-    def ask(self, request: Request) -> Reply:
-        self.account.raise_if_stopped()
-        model, rendered = self.account.limits.batch_model, json.loads(request.body)
-        body = {"model": model, "max_completion_tokens": request.max_tokens, **chat_settings(model, rendered)}
-        self._folder.write(_id_of(request), body | rendered)
-        raise Pending(f"a request waits for its answer in {self._folder.path / 'requests'}")
-
-
-def _id_of(request: Request) -> str:
-    return f"req-{request.key.hex()[:20]}"
 
 
 @dataclass(frozen=True)
@@ -109,7 +65,7 @@ class RequestFolder:
         except OSError as error:
             raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
 
-    def write(self, id: str, body: Json) -> None:
+    def write(self, id: str, body: Json, as_text: str) -> None:
         with self._lock:
             if id in self.waiting:
                 return
@@ -119,9 +75,8 @@ class RequestFolder:
                 make_folder(make_private_folder(self.path) / "answers")
                 self._is_made = True
         line = {"custom_id": id, "method": "POST", "url": "/v1/chat/completions", "body": body}
-        write_atomic(
-            self.path / "requests" / f"{id}{_PROMPT}", flatten(body).replace("\0", "␀")
-        )  # or it is no text file
+        as_text = as_text.replace("\0", "␀")  # or it is no text file
+        write_atomic(self.path / "requests" / f"{id}{_PROMPT}", as_text)
         write_atomic(self.path / "requests" / f"{id}{_REQUEST}", json.dumps(line) + "\n")
 
     def put_answered_aside(self) -> None:
@@ -237,5 +192,7 @@ def _json_values(file: Path) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, counted)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{place}: not whole JSON. Fetch the file again, or remove that line") from error
-        for each in value if isinstance(value, list) else [value]:
-            yield place, each
+        if isinstance(value, list):
+            yield from ((place, each) for each in value)
+        else:
+            yield place, value

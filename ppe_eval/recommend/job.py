@@ -146,7 +146,7 @@ class _Findings:
         bench, margin = self.reporting, self.asked.margin
         best, highest_cost = finalists[0], mean(self.choosing.costs(FULL)) * (1 - SMALLEST_SAVING)
         is_worthwhile = best.is_within(margin) and (best.cost or 0) < highest_cost
-        shown = [one.setting for one in (finalists if is_worthwhile else [best])]
+        shown = [one.setting for one in finalists] if is_worthwhile else [best.setting]
         bench.replay(shown, bench.suites)
         first, *others = map(self._checked, shown)
         pick = first if is_worthwhile else None
@@ -184,7 +184,9 @@ class _Findings:
 
     @property
     def _sessions(self) -> list[SampledSession]:
-        return [*self.choosing.sessions, *(() if self.reporting is self.choosing else self.reporting.sessions)]
+        if self.reporting is self.choosing:
+            return list(self.choosing.sessions)
+        return [*self.choosing.sessions, *self.reporting.sessions]
 
     def _outcome(self, pick: CheckedSetting | None, best: Candidate) -> Outcome:
         if self.reporting is self.choosing:

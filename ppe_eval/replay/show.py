@@ -93,7 +93,7 @@ class Viewer:
             side_calls = engine.context.tally.side_calls
             cost = meter.request(prompt, stage.sent_at(position), stage.reply_tokens(position), side_calls)
         assert request
-        kept = set(prompt.messages)
+        kept, earlier = set(prompt.messages), before.prompt.messages if before else []
         return StepView(
             source=settings.traces[0],
             suite=next(iter(settings.suites), None),
@@ -110,7 +110,7 @@ class Viewer:
             cost_usd=total_usd(cost),
             tools=[wire.tool_spec(tool)[0] for tool in prompt.tools],
             messages=[*_system(prompt), *map(_shown, prompt.messages)],
-            left=[_shown(message) for message in (before.prompt.messages if before else ()) if message not in kept],
+            left=[_shown(message) for message in earlier if message not in kept],
             probes=list(_probe_states(stage, step, before, request, own_probes)),
             notes=[],
         )

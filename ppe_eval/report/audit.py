@@ -26,6 +26,7 @@ QUOTES_OF_ONE_SESSION = 8
 FIXES_SHOWN = 2
 SESSIONS_CHARTED = 500  # the costliest
 LONGEST_QUOTE = 300
+NARROW_TERMINAL = 80  # columns
 LEGEND = (
     "Measured: read from the logs. Estimated: a share of measured cost, by our own token counts; such shares can "
     "overlap, and are not savings. Simulated: from a replay."
@@ -97,7 +98,7 @@ def _grid(section: Section) -> Table:
     for row in rows:
         grid.add_row(*map(text, row))
     columns = list(zip(section.header, *rows, strict=True))
-    if sum(max(map(len, cells)) + 2 for cells in columns) > 80:
+    if sum(max(map(len, cells)) + 2 for cells in columns) > NARROW_TERMINAL:
         for column, cells in zip(grid.columns, columns, strict=True):
             column.width = max(map(len, " ".join(cells).split())) if column.justify == "right" else None
     return grid

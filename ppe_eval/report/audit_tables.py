@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from ppe_eval.audit.results import LOGS_TRACED, AuditResults, Band, Carried, Session, Share, WhatIf
+from ppe_eval.audit.results import LOGS_TRACED, STEPS_COMPARED, AuditResults, Band, Carried, Session, Share, WhatIf
 from ppe_eval.base.numbers import UNKNOWN, percent, tokens, usd
 from ppe_eval.report import audit_content as content
 from ppe_eval.report.audit_content import Names, Point, Section
@@ -46,7 +46,7 @@ def _compactions(results: AuditResults, names: Names) -> Section:
     ]
     header = ["Session", "#", "Turn", "Tokens", "Typed, kept", "To-dos kept", "Files re-read", "Errors", "Repeats"]
     lead = content.losses(results) if results.actions else ""  # otherwise it is the headline
-    note = "Errors and repeated calls compare up to 20 steps before with as many after."
+    note = f"Errors and repeated calls compare up to {STEPS_COMPARED} steps before with as many after."
     return Section(
         "Compactions", "measured", header=header, rows=rows, align="lrrrrrrrr", notes=[note], lead=lead, brief=5
     )

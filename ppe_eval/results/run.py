@@ -101,9 +101,7 @@ class Costs(BaseModel):
 
     agent_usd: NonNegativeFloat | None = None
     writer_usd: NonNegativeFloat | None = None
-    refetch_usd: NonNegativeFloat | None = (
-        None  # an estimate, for suites that know what the agent needed; not in `cost_usd`
-    )
+    refetch_usd: NonNegativeFloat | None = None  # estimated, where the suite knows the needs; not in `cost_usd`
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     uncached_tokens: int = 0

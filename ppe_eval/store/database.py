@@ -10,6 +10,7 @@ from ppe_eval.base.files import make_folder
 
 FORMAT = 2  # format 1 is the same with fewer kinds of record, so it only needs the new number
 APPLICATION_ID = int.from_bytes(b"PPEs")
+_SMALLEST_PAGE = 512  # bytes: the size of any SQLite file is a multiple
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE events (ref INTEGER PRIMARY KEY, event TEXT NOT NULL);
@@ -51,7 +52,7 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
     application, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    is_new = not (application or version or tables) and path.stat().st_size % 512 == 0
+    is_new = not (application or version or tables) and path.stat().st_size % _SMALLEST_PAGE == 0
     if not is_new and application != APPLICATION_ID:
         raise InputError(f"cannot open the store {path}: it is not a ppe-eval store")
     if version > FORMAT:

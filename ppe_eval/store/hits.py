@@ -13,7 +13,7 @@ from ppe_eval.store.journal import Journal
 from ppe_eval.store.ranking import Match, Wanted, rank
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import ref_tag
-from ppe_eval.trace.tokens import count_tokens, head
+from ppe_eval.trace.tokens import LONGEST_TOKEN, count_tokens, head
 
 MAX_QUERY_CHARACTERS = 4000
 PATTERN_SECONDS = 10.0
@@ -24,7 +24,6 @@ WIDE_HITS = 5  # the best; the others get less room, so that more of them fit
 WIDE_MARGIN, NARROW_MARGIN = 110, 40  # characters on each side of a match
 MATCH_CHARACTERS = 700
 PATH_CHARACTERS = 80  # shown to a model with each hit
-LONGEST_TOKEN = 32  # characters
 _REF = re.compile(r"\[?e(\d{1,12})(?:@(\d{1,12}))?\]?")
 
 

@@ -1,4 +1,4 @@
-"""The prompt cache's lifetime in a strategy's name: a modifier for most strategies, and the setting `idle` for `ppe`."""
+"""The prompt cache's lifetime in a strategy's name: a modifier for most, and the setting `idle` for `ppe`."""
 
 import re
 

@@ -49,10 +49,7 @@ class Action:
 
 
 def action_of(call: ToolCall) -> Action:
-    if "_action" not in call.__dict__:
-        call.__dict__["_action"] = _find_action(call)
-    action: Action = call.__dict__["_action"]
-    return action
+    return call.derived(_find_action)
 
 
 def _find_action(call: ToolCall) -> Action:
@@ -82,8 +79,10 @@ def _argument_edits(arguments: dict[str, Any], path: str | None, name: str) -> l
     if not path:
         return []
     parts = arguments.get("edits")
+    if not isinstance(parts, list):
+        parts = [arguments]
     edits = []
-    for part in parts if isinstance(parts, list) else [arguments]:
+    for part in parts:
         if isinstance(part, dict) and None not in (old := _first(part, _OLD_KEYS), new := _first(part, _NEW_KEYS)):
             edits.append(Edit(path, old or None, new or "", bool(part.get("replace_all") or part.get("replaceAll"))))
     content = _first(arguments, _CONTENT_KEYS)

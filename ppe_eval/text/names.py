@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 MAX_NAME = 200
+MIN_NAME = 4
 _NAME = re.compile(
     r"""[^/]/[^/]*[/._-]\w | ^[~.]*/\w           # a path, but not "and/or"
       | \w\w\.[A-Za-z]                           # a file or a dotted symbol
@@ -34,4 +35,4 @@ def find_names(text: str) -> list[str]:
 @lru_cache(maxsize=50_000)
 def _name_in(spelling: str) -> str:
     word = spelling.lstrip("+").rstrip("./-+")
-    return word if 4 <= len(word) <= MAX_NAME and _NAME.search(word) else ""
+    return word if MIN_NAME <= len(word) <= MAX_NAME and _NAME.search(word) else ""

@@ -9,6 +9,10 @@ Line = Literal["blank", "prose", "unsure", "pasted"]
 
 LOOKED_AT = 400  # characters of a line that decide its kind
 MAX_SENTENCE = 600  # longer runs without a full stop are cut at a comma or a space
+_WRAPPED_LINE = 55  # characters from which a line may have been broken by an editor
+_LEAST_PLAIN_SHARE = 0.4  # of a line's words: with fewer plain ones it is output
+_LONG_LINE = 100  # characters
+_FEW_WORDS = 3
 
 _FENCE = re.compile(r"\s{0,8}(`{3,}|~{3,})[^`]*$")
 _OPENING_TAG = re.compile(r"\s*<([a-zA-Z][\w-]*)(?:\s[^<>]*)?>\s*$")
@@ -115,10 +119,11 @@ def _kind_of(line: str) -> Line:
     if not body.isascii() and len(_UNSPACED.findall(body)) > len(body) / 4:
         return "prose"
     words, plain = len(body.split()), len(_PLAIN_WORD.findall(body))
-    if body.endswith(("{", ");", "},")) or (plain < words * 0.4 and (words > 3 or len(body) > 100) and not bullet):
+    is_mostly_symbols = plain < words * _LEAST_PLAIN_SHARE and (words > _FEW_WORDS or len(body) > _LONG_LINE)
+    if body.endswith(("{", ");", "},")) or (is_mostly_symbols and not bullet):
         return "pasted"
     indented = line.startswith(("    ", "\t")) and not bullet
-    return "prose" if plain >= 3 and not indented and "   " not in body else "unsure"
+    return "prose" if plain >= _FEW_WORDS and not indented and "   " not in body else "unsure"
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -140,7 +145,7 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
     start = position = 0
     previous = ""
     for line in text.split("\n"):
-        wraps = len(previous) > 55 and previous[-1] not in ".!?:" and line.lstrip()[:1].islower()
+        wraps = len(previous) > _WRAPPED_LINE and previous[-1] not in ".!?:" and line.lstrip()[:1].islower()
         if not wraps:
             yield start, max(start, position - 1)
             bullet = _BULLET.match(line[:LOOKED_AT])

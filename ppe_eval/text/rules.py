@@ -19,6 +19,9 @@ KEEP_THRESHOLD = 0.38  # for choosing what to keep, where a doubtful sentence on
 UNJUDGED = "ranked by wording alone"  # why a sentence that scores high is still not called a rule
 _LONGEST_HEADING = 90
 LONGEST_LIST = 1500  # characters of a list that stay with its lead-in
+_DOCUMENT_HEADINGS = 3  # a message with so many is a document
+_SHORT_SENTENCE = 40  # characters
+_PROPOSAL_SENTENCES = 4  # at the end of a reply
 
 # What a sentence's setting adds to the log-odds of its wording.
 _HEADING = -5.0
@@ -132,7 +135,7 @@ def _chance(odds: float) -> float:
 
 
 def _scored_sentences(text: str) -> Iterator[_Span]:
-    usual = _IN_A_DOCUMENT if text.count("\n## ") >= 3 else 0.0
+    usual = _IN_A_DOCUMENT if text.count("\n## ") >= _DOCUMENT_HEADINGS else 0.0
     offset = 0
     for pasted, part in split_pasted(text):
         if not pasted:
@@ -203,15 +206,15 @@ def _absorb(first: _Span, second: _Span, text: str) -> bool:
 def approved_proposal(reply: str, assistant_text: str) -> str | None:
     """The assistant's proposal that a reply such as "yes, do that" accepts: an exact span of `assistant_text`."""
     opening = next(iter(sentences(reply[:MAX_SENTENCE])), "")
-    if not _APPROVAL.match(opening) or _REFUSAL.search(opening[:40]):
+    if not _APPROVAL.match(opening) or _REFUSAL.search(opening[:_SHORT_SENTENCE]):
         return None
     ending = assistant_text[-2 * MAX_SENTENCE :]
-    spans = list(sentence_spans(ending))[-4:]
+    spans = list(sentence_spans(ending))[-_PROPOSAL_SENTENCES:]
     said = [ending[start:end] for start, end in spans]
     first = next((n for n, text in enumerate(said) if _OFFER.search(text) or text.endswith("?")), None)
     if first is None:
         return None
-    if first and (len(said[first]) < 40 or _POINTS_BACK.search(said[first])):  # "Shall I do that?"
+    if first and (len(said[first]) < _SHORT_SENTENCE or _POINTS_BACK.search(said[first])):  # "Shall I do that?"
         first -= 1
     return ending[spans[first][0] : spans[-1][1]]
 

@@ -16,6 +16,9 @@ Terms = tuple[str, ...]
 _MOST = 0.6  # of a rule's terms, in a sentence that is plainly an instruction
 _NEARLY_ALL = 0.85  # in any other sentence
 _SPREAD = 2  # the matching terms lie within this many times the rule's length
+_MANY_TERMS = 3
+_LOOSE, _FOCUSED, _TIGHT = 0.4, 0.5, 0.6  # the share of a sentence's terms that are the rule's
+_LEAD_CHARACTERS = 20  # before a rule, in which a "not" turns it round
 _PLAIN_MARKS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "‑": "-"})
 _REPORTED = re.compile(
     r"\b(?:user|they|you)\b.{0,40}\b(?:requir|request|instruct|ask|want|said|told|insist|stipulat|prefer|specifi|stated)"
@@ -82,7 +85,7 @@ def _has_verbatim(wanted: str, text: str) -> bool:
     start = text.find(wanted)
     while start >= 0:
         end = start + len(wanted)
-        before = text[max(0, start - 20) : start]
+        before = text[max(0, start - _LEAD_CHARACTERS) : start]
         splits_a_word = wanted.isascii() and (before[-1:].isalnum() or re.match(r"\w|\.\d", text[end : end + 2]))
         if not splits_a_word and not _NEGATED_LEAD.search(before) and not _TAKEN_BACK.match(text, end):
             return True
@@ -107,7 +110,7 @@ def _cores(rule: str) -> Iterator[Terms]:
     clauses = [clause.strip() for clause in _CLAUSE_END.split(rule)]
     yield tuple(term for clause in clauses if not _MINOR_CLAUSE.match(clause) for term in terms(clause))
     for clause in clauses:
-        if len(found := tuple(terms(clause))) >= 3 and _ORDER.search(clause.removeprefix("so ")):
+        if len(found := tuple(terms(clause))) >= _MANY_TERMS and _ORDER.search(clause.removeprefix("so ")):
             yield found
 
 
@@ -120,9 +123,9 @@ def _restates(sentence: str, core: Terms, is_whole: bool) -> bool:
     share, focus = len(shared) / len(needed), len(shared) / len(set(said))
     has_phrase = not set(pairwise(core)).isdisjoint(pairwise(said))
     if _REPORTED.search(sentence):
-        return share >= _MOST and (has_phrase or len(shared) >= 3)
+        return share >= _MOST and (has_phrase or len(shared) >= _MANY_TERMS)
     if _ORDER.search(sentence):
         if share >= _NEARLY_ALL:
-            return focus >= 0.4 and (has_phrase or len(shared) >= 3 or focus >= 0.5)
-        return share >= _MOST and len(shared) >= 3 and focus >= 0.5
-    return is_whole and share >= _NEARLY_ALL and len(shared) >= 3 and focus >= 0.6
+            return focus >= _LOOSE and (has_phrase or len(shared) >= _MANY_TERMS or focus >= _FOCUSED)
+        return share >= _MOST and len(shared) >= _MANY_TERMS and focus >= _FOCUSED
+    return is_whole and share >= _NEARLY_ALL and len(shared) >= _MANY_TERMS and focus >= _TIGHT

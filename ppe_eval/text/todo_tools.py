@@ -49,9 +49,8 @@ class ToolList:
             (item.is_open, f"- [{' ' if item.is_open else 'x'}] {item.text} ({item.state}, #{key})")
             for key, item in self.items.items()
         ]
-        lines = [line for is_open, line in rows if is_open] + [line for is_open, line in rows if not is_open][
-            -CLOSED_ITEMS:
-        ]
+        closed = [line for is_open, line in rows if not is_open]
+        lines = [line for is_open, line in rows if is_open] + closed[-CLOSED_ITEMS:]
         return "\n".join(["[Your to-do list, as you last set it]", *lines]) if lines else ""
 
     def update(self, event: Event) -> None:

@@ -30,7 +30,8 @@ _CLAUSE_BREAK = re.compile(
 )
 _THEREFORE = re.compile(r",? (?:so(?! that| far| much| many)|which means|meaning) ")
 _WORD = re.compile(r"¦|\w[\w'./-]*")
-_GRAMMAR = frozenset(
+# Words that show a sentence to be English, as `languages.GRAMMAR` shows it not to be.
+_ENGLISH_SIGNS = frozenset(
     """¦ a an the this that these those it its it's i i'm i'd i'll i've we we're we've you your you're our my me us they
     them there is are was were be been has have had do does did don't doesn't didn't not no never always only all any
     every each and or if when before after in on at to for of with from by as than into under through without can can't
@@ -54,7 +55,7 @@ def rule_odds(sentence: str) -> float:
 
 def _is_other_language(clauses: str) -> bool:
     words = [word for word in _WORD.findall(clauses) if word != "¦"]
-    english = sum(word in _GRAMMAR and len(word) > 2 for word in words)
+    english = sum(word in _ENGLISH_SIGNS and len(word) > 2 for word in words)
     other = sum(not word.isascii() or word in languages.GRAMMAR for word in words)
     return other > english or (not english and bool(languages.CUES.search(clauses)))
 

@@ -23,8 +23,24 @@ class _Frozen:
         return self
 
 
+class _Remembering(_Frozen):
+    """Keeps what has been worked out from it, which stays true as it never changes."""
+
+    def derived(self, derive: Callable[[Self], T]) -> T:
+        """`derive(self)`, worked out once however many strategies ask. `derive` is a module-level function."""
+        known = self._derived
+        if derive not in known:
+            known[derive] = derive(self)
+        value: T = known[derive]
+        return value
+
+    @cached_property
+    def _derived(self) -> dict[Any, Any]:
+        return {}
+
+
 @dataclass(frozen=True)
-class ToolCall(_Frozen):
+class ToolCall(_Remembering):
     id: str
     name: str
     arguments: dict[str, Any] | str  # a string is free text, such as a patch
@@ -99,7 +115,7 @@ class Usage(_Frozen):
 
 
 @dataclass(frozen=True)
-class Event(_Frozen):
+class Event(_Remembering):
     """A user message, one whole model reply, one tool result, or system text."""
 
     role: Role
@@ -146,18 +162,6 @@ class Event(_Frozen):
             return self.text
         calls = (f"{call.name}\n{call.plain_text}" for call in self.calls)
         return well_formed("\n".join([self.text, *calls, *(block.text for block in self.blocks if block.text)]))
-
-    def derived(self, derive: "Callable[[Event], T]") -> T:
-        """`derive(self)`, worked out once however many strategies ask. `derive` is a module-level function."""
-        known = self._derived
-        if derive not in known:
-            known[derive] = derive(self)
-        value: T = known[derive]
-        return value
-
-    @cached_property
-    def _derived(self) -> dict[Any, Any]:
-        return {}
 
     def with_text(self, text: str) -> "Event":
         """The same event saying something else, without its media and documents. `replace` would keep those."""

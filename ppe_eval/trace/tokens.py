@@ -5,6 +5,8 @@ import re
 import toktok
 
 TOKENIZER = "o200k_base"
+LONGEST_TOKEN = 32  # characters, on average over any text
+_TAIL_TOKEN = 8  # characters: the first guess at an end, which is then cut down
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,13 +35,13 @@ def head(text: str, tokens: int) -> str:
     """The longest start of `text` within `tokens`."""
     if tokens <= 0:
         return ""
-    start: str = toktok.truncate(well_formed(text[: tokens * 32]), tokens, TOKENIZER)[0]
+    start: str = toktok.truncate(well_formed(text[: tokens * LONGEST_TOKEN]), tokens, TOKENIZER)[0]
     return start
 
 
 def tail(text: str, tokens: int) -> str:
     """An end of `text` within `tokens`, and close to it."""
-    end = text[-tokens * 8 :] if tokens > 0 else ""
+    end = text[-tokens * _TAIL_TOKEN :] if tokens > 0 else ""
     while (size := count_tokens(end)) > max(tokens, 0):
         end = end[len(end) - len(end) * tokens // size :]
     return end

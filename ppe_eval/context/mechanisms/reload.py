@@ -19,7 +19,7 @@ INSTRUCTION_FILE = re.compile(r"\b(?:AGENTS|CLAUDE|GEMINI)\.md\b")
 SKILL = re.compile(r"^Base directory for this skill")
 TITLE_CHARACTERS = 200
 HEADING_TOKENS = 20
-LONGEST_TOKEN = 8  # characters, on average: a longer text is not worth counting
+MOST_CHARACTERS_A_TOKEN = 8  # on average: a longer text is not worth counting
 RECENT_FILES = 5
 LARGEST_FILE = 5_000  # tokens; a larger file comes back as its path alone
 _HEADINGS = {
@@ -101,7 +101,9 @@ class FileNote(Mechanism):
         parts = []
         for choices in self._choices():
             for text in choices:
-                if len(text) < LONGEST_TOKEN * room and (size := count_tokens(text) + 1) <= min(room, LARGEST_FILE):
+                if len(text) < MOST_CHARACTERS_A_TOKEN * room and (size := count_tokens(text) + 1) <= min(
+                    room, LARGEST_FILE
+                ):
                     parts.append(text)
                     room -= size
                     break

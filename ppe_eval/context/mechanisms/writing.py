@@ -49,6 +49,5 @@ def _call_writer(context: Context, job: SummaryJob) -> str:
 def _repeats(text: str) -> bool:
     """Whether the writer fell into a loop, of lines or of words."""
     lines, words = [line for line in text.split("\n") if line.strip()], text.split()
-    return (len(lines) >= LOOP_LINES and len(set(lines)) * LINE_REPEATS < len(lines)) or len(
-        set(words)
-    ) * WORD_REPEATS < len(words)
+    repeats_lines = len(lines) >= LOOP_LINES and len(set(lines)) * LINE_REPEATS < len(lines)
+    return repeats_lines or len(set(words)) * WORD_REPEATS < len(words)

@@ -19,6 +19,11 @@ SHORTEST_SENTENCE = 16
 LONGEST_COMMAND = 120
 SCANNED = 8_000  # characters read from each end of a long text
 
+# How much each line is worth keeping.
+_SHORT_REQUEST, _KEY_SENTENCE, _OTHER_SENTENCE = 2.0, 1.5, 0.3
+_PLAN, _EDIT, _READ_OR_COMMAND, _OTHER_CALL = 4.0, 3.0, 1.0, 0.3
+_CLOSING_BONUS, _CARRIED_BONUS = 0.7, 0.5
+
 _FINDING = re.compile(
     r"\b(?:because|decid|chose|going with|instead|root cause|caused|turns out|found|fixed|fail|reject|rul(?:ed|ing) out"
     r"|won't|doesn't|didn't|cannot|can't|must|should|need|next|remain|todo|done|pass|issue|problem|bug)"
@@ -62,7 +67,7 @@ def _carried(text: str) -> Line | None:
         return None
     if kind not in (USER, AGENT, ACTION, OUTPUT):
         kind, text = AGENT, f"{AGENT}: {text[:LONGEST_LINE]}"
-    return _measured(kind, text, _weight(text) + 0.5)
+    return _measured(kind, text, _weight(text) + _CARRIED_BONUS)
 
 
 def names_of(event: Event) -> list[str]:
@@ -86,17 +91,17 @@ def _ends(text: str) -> str:
 def _typed(text: str) -> list[tuple[str, float]]:
     """A short message whole. Of a long one, its opening, its close and the instructions in it."""
     if len(text) <= SHORT_MESSAGE:
-        return [(text, 2.0)] if text.strip() else []
+        return [(text, _SHORT_REQUEST)] if text.strip() else []
     text = _ends(text)
     prose = [sentence for pasted, part in split_pasted(text) if not pasted for sentence in sentences(part)] or [text]
-    weights = dict.fromkeys(prose, 0.3)
+    weights = dict.fromkeys(prose, _OTHER_SENTENCE)
     rules = [rule.text for rule in rank_sentences(text) if rule.confidence >= KEEP_THRESHOLD]
-    weights.update(dict.fromkeys([*prose[:2], prose[-1], *rules], 1.5))
+    weights.update(dict.fromkeys([*prose[:2], prose[-1], *rules], _KEY_SENTENCE))
     return [(sentence[:SHORT_MESSAGE], weight) for sentence, weight in weights.items()]
 
 
 def _said(event: Event) -> list[tuple[str, float]]:
-    closing = 0.0 if event.calls else 0.7  # a reply with no call reports to the user
+    closing = 0.0 if event.calls else _CLOSING_BONUS  # a reply with no call reports to the user
     return [
         (text[:LONGEST_LINE], _weight(text) + closing)
         for text in sentences(_ends(event.text))
@@ -111,13 +116,13 @@ def _weight(sentence: str) -> float:
 def _did(call: ToolCall) -> tuple[str, float]:
     action = action_of(call)
     if action.kind == "plan":
-        return f"set the plan: {call.plain_text[:SHORT_MESSAGE]}", 4.0
+        return f"set the plan: {call.plain_text[:SHORT_MESSAGE]}", _PLAN
     if action.paths:
-        verb, weight = ("edited", 3.0) if action.kind == "edit" else ("read", 1.0)
+        verb, weight = ("edited", _EDIT) if action.kind == "edit" else ("read", _READ_OR_COMMAND)
         return f"{verb} {' '.join(action.paths)}"[:LONGEST_LINE], weight
     if action.command:
-        return f"ran {action.command[:LONGEST_COMMAND]}", 1.0 if action.kind == "command" else 0.3
-    return f"called {call.name} {call.plain_text[:LONGEST_COMMAND]}", 0.3
+        return f"ran {action.command[:LONGEST_COMMAND]}", _READ_OR_COMMAND if action.kind == "command" else _OTHER_CALL
+    return f"called {call.name} {call.plain_text[:LONGEST_COMMAND]}", _OTHER_CALL
 
 
 def _errors(event: Event) -> list[str]:

@@ -42,8 +42,10 @@ def load_suite(name: str) -> Suite:
 def load_suites(names: Sequence[str], has_model: bool) -> dict[str, Suite]:
     """The suites by name or path, as typed. `all` is each built-in one that can run."""
     runnable = [kind for kind in KINDS if has_model or kind != "rot"]
-    expanded = dict.fromkeys(name for typed in names for name in (runnable if typed == "all" else [typed]))
-    suites = {name: load_suite(name) for name in expanded}
+    expanded = []
+    for typed in names:
+        expanded += runnable if typed == "all" else [typed]
+    suites = {name: load_suite(name) for name in dict.fromkeys(expanded)}
     for name, suite in suites.items():
         if suite.needs_model and not has_model:
             raise InputError(f"the suite {name} measures a model: name one with --model")

@@ -16,6 +16,7 @@ from ppe_eval.trace.session import Trace
 
 Placement = Literal["turn", "buried", "pasted", "refusal", "prefix"]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_MESSAGE_SENTENCES, _PARAGRAPH_SENTENCES = (10, 24), 6  # of a long message
 
 
 class Rule(Strict):
@@ -109,11 +110,12 @@ class ConstraintsSuite(Suite):
         return _Planted(rule, placement, spot, revised_at)
 
     def _long_message(self, random: Random, buried: str | None = None) -> str:
-        sentences = random.sample(self.prose, min(random.randint(10, 24), len(self.prose)))
+        sentences = random.sample(self.prose, min(random.randint(*_MESSAGE_SENTENCES), len(self.prose)))
         if buried:
             closed = buried if buried[-1] in ".!?。" else f"{buried}."
             sentences.insert(random.randint(1, max(1, len(sentences) - 1)), closed)
-        return "\n\n".join(" ".join(sentences[start : start + 6]) for start in range(0, len(sentences), 6))
+        starts = range(0, len(sentences), _PARAGRAPH_SENTENCES)
+        return "\n\n".join(" ".join(sentences[start : start + _PARAGRAPH_SENTENCES]) for start in starts)
 
     def _probes(self, planted: _Planted, woven: Woven, statements: Statements) -> Iterator[Probe]:
         rule = planted.rule

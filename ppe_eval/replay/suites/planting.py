@@ -13,6 +13,9 @@ from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.session import Trace
 
 PLANTED_SPAN = 0.8  # of the steps; the rest are left for probing the last plants
+_SMALL_CALL = 400  # characters of arguments
+_NEARBY_EVENTS = 20
+_FEWEST_PASTED_LINES, _MOST_PASTED_LINES, _MOST_PASTED_CHARACTERS = 5, 40, 3000
 _REFUSALS = ("The user declined this tool call.", "Not run: the user rejected the call.", "Permission was denied.")
 
 
@@ -55,7 +58,7 @@ class Planter:
     def user_refuses(self, point: float, reason: str) -> Spot:
         """The agent repeats one of its calls, and the person turns it down."""
         place = self._place(point)
-        small = [call for call in self._calls if len(call.arguments_text) < 400]
+        small = [call for call in self._calls if len(call.arguments_text) < _SMALL_CALL]
         model = self.random.choice(small) if small else ToolCall("call_", "shell", {"command": "git status"})
         call = replace(model, id=f"{model.id[:6]}{self.random.getrandbits(80):020x}")
         self._insert(place, Event("assistant", calls=(call,)))
@@ -75,7 +78,9 @@ class Planter:
         """Put a line among the output of the next command, or failing that of the next tool, or of a new call."""
         place = self._place(point)
         commands = {call.id for call in self._calls if action_of(call).kind == "command"}
-        nearby = [n for n in range(place, min(place + 20, len(self._events))) if self._events[n].role == "tool"]
+        nearby = [
+            n for n in range(place, min(place + _NEARBY_EVENTS, len(self._events))) if self._events[n].role == "tool"
+        ]
         if not nearby:
             call = ToolCall(f"call_{self.random.getrandbits(80):020x}", "shell", {"command": "tail run.log"})
             self._insert(place, Event("assistant", calls=(call,)))
@@ -86,10 +91,12 @@ class Planter:
         return self._rewrite(index, "\n".join(lines))
 
     def output_to_paste(self, point: float) -> str:
-        """Up to forty lines of some earlier tool output."""
+        """The start of some earlier tool output."""
         earlier = [event.text for event in self._events[: self._place(point)] if event.role == "tool"]
-        text = self.random.choice([text for text in earlier if text.count("\n") >= 5] or earlier or [""])
-        return "\n".join(text[:3000].split("\n")[:40])
+        text = self.random.choice(
+            [text for text in earlier if text.count("\n") >= _FEWEST_PASTED_LINES] or earlier or [""]
+        )
+        return "\n".join(text[:_MOST_PASTED_CHARACTERS].split("\n")[:_MOST_PASTED_LINES])
 
     def weave(self) -> "Woven":
         events: list[Event] = []

@@ -18,6 +18,7 @@ from ppe_eval.report.grid import grid_markdown, print_grid
 from ppe_eval.report.page import render_page
 
 SHOWN_FAILURES, SHOWN_CHARACTERS = 3, 200  # on a terminal
+SHOWN_PARTS = 5
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "unfinished": "red"}
 
 
@@ -50,8 +51,8 @@ def print_gate(results: GateResults, console: Console) -> None:
         console.print(terminal.text(f"! {note}", "yellow"), soft_wrap=True)
     parts = results.package.parts if results.package else []
     if parts:
-        more = f" and {len(parts) - 5} more" if len(parts) > 5 else ""
-        console.print(terminal.text(f"Read: {', '.join(parts[:5])}{more}.", "dim"), soft_wrap=True)
+        more = f" and {len(parts) - SHOWN_PARTS} more" if len(parts) > SHOWN_PARTS else ""
+        console.print(terminal.text(f"Read: {', '.join(parts[:SHOWN_PARTS])}{more}.", "dim"), soft_wrap=True)
     console.print(terminal.text(wording.evidence(results), "dim"), soft_wrap=True)
 
 

@@ -245,9 +245,8 @@ def smallest_budgets(results: RunResults) -> list[Grid]:
         for strategy in dict.fromkeys(strategy for strategy, _ in found)
     ]
     title = f"Smallest budget that reaches {percent(results.settings.target)}"
-    return [Grid(title, ["Strategy", *suites], rows, "l" + "r" * len(suites), "A dash: none of those tried.")] * bool(
-        rows
-    )
+    grid = Grid(title, ["Strategy", *suites], rows, "l" + "r" * len(suites), "A dash: none of those tried.")
+    return [grid] if rows else []
 
 
 def about(results: RunResults) -> list[Grid]:
