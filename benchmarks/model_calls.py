@@ -31,7 +31,7 @@ def serve(pipe: Connection) -> None:
 def ppe_eval(url: str, questions: list[str]) -> int:
     """With every default on: redaction, the response cache, the spend cap, and a check on each reply."""
     from ppe_eval import Engine, models
-    from ppe_eval.checks import Check, Outcome
+    from ppe_eval.checks import Check, Submission
 
     check = Check(contains="ok")
     with models.Account(models.Limits(concurrency=CONCURRENCY)) as account:
@@ -41,7 +41,7 @@ def ppe_eval(url: str, questions: list[str]) -> int:
             engine = Engine("full")
             engine.add({"role": "user", "content": question})
             reply = client.complete(engine.prompt(), 64)
-            return not reply.cached and check.passes(Outcome(reply.event.text))
+            return not reply.cached and check.passes(Submission(reply.event.text))
 
         return sum(future.result() for future in [account.submit(ask, question) for question in questions])
 

@@ -11,7 +11,7 @@ from random import Random
 from benchmarks.split import is_for_tuning, real_logs
 from ppe_eval import Engine, importers
 from ppe_eval.replay.corpus import stretches
-from ppe_eval.replay.probes import PASSING, Request
+from ppe_eval.replay.probes import PASSING, ProbedRequest
 from ppe_eval.replay.suites import load_suite
 
 BUDGET = 32_000
@@ -37,7 +37,7 @@ def forgotten(script, strategy):
     engine = Engine(strategy, BUDGET)
     for position, event in enumerate(script.events if due else ()):
         if event.role == "assistant":
-            request = Request(engine.prompt())
+            request = ProbedRequest(engine.prompt())
             yield from ((engine, probe) for probe in due[position] if probe.score(request) not in PASSING)
         engine.add(event)
 

@@ -16,7 +16,7 @@ from random import Random
 from benchmarks.split import real_logs
 from ppe_eval import cost, importers
 from ppe_eval.replay.corpus import stretches
-from ppe_eval.replay.probes import PASSING, Request
+from ppe_eval.replay.probes import PASSING, ProbedRequest
 from ppe_eval.replay.stage import Prefix, Stage
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.strategies import built_in_names, describe
@@ -110,7 +110,7 @@ class Bench:
                 calls = engine.context.tally.side_calls
                 paid = meter.request(prompt, stage.sent_at(position), stage.reply_tokens(position), calls)
                 usd, tokens, steps = usd + paid.agent_usd + paid.writer_usd, tokens + prompt.tokens, steps + 1
-                request = Request(prompt, engine, stage.readings, position)
+                request = ProbedRequest(prompt, engine, stage.readings, position)
                 for probe in stage.probes.get(step, ()):
                     missed[probe.kind].append(probe.score(request) not in PASSING)
         quotes, names = (sum(outcomes) / len(outcomes) for outcomes in missed.values())

@@ -15,6 +15,8 @@ from ppe_eval.trace.events import ToolCall
 
 
 class TrialFiles(Protocol):
+    """The workspace after a gate's trial."""
+
     def failure_of(self, command: Sequence[str]) -> str | None:
         """Run a command among the files that a trial left. None if it exited with 0, or else what went wrong."""
 
@@ -23,7 +25,9 @@ class TrialFiles(Protocol):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Submission:
+    """What checks are run on: a model's answer, its tool calls, and any files that it left."""
+
     text: str = ""
     calls: Sequence[ToolCall] = ()
     workspace: TrialFiles | None = None
@@ -109,6 +113,8 @@ class JsonPattern(Strict):
 
 
 class Check(Strict):
+    """One condition that a submission must meet."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
     contains: Text | None = None
@@ -174,10 +180,10 @@ class Check(Strict):
             wanted = _IN_WORDS[self.kind].format(getattr(self, self.kind))
         return f"{self.file or 'the answer'} {wanted}{', in any case' * self.ignore_case}"
 
-    def passes(self, outcome: Outcome) -> bool:
+    def passes(self, outcome: Submission) -> bool:
         return self.failure(outcome) is None
 
-    def failure(self, outcome: Outcome) -> str | None:
+    def failure(self, outcome: Submission) -> str | None:
         """None if it passes. Otherwise what was found, which is empty where that is the answer itself."""
         if self.any_of:
             found = []
@@ -227,12 +233,12 @@ _KINDS = {
 }
 
 
-def _files_of(outcome: Outcome) -> TrialFiles:
+def _files_of(outcome: Submission) -> TrialFiles:
     if outcome.workspace is None:
         raise InputError("a command check needs a workspace, as does `file`, and only `ppe-eval gate` has one")
     return outcome.workspace
 
 
-def run_checks(checks: Iterable[Check], outcome: Outcome) -> bool:
+def run_checks(checks: Iterable[Check], outcome: Submission) -> bool:
     """Whether every check passes."""
     return all(check.passes(outcome) for check in checks)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ppe_eval.audit.bill import LONG_WAIT, Bill
 from ppe_eval.audit.findings.prefix import Offered, never_used
-from ppe_eval.audit.results import Action, Finding, Session
+from ppe_eval.audit.results import AdvisedAction, Finding, SessionSummary
 from ppe_eval.base.numbers import percent, plural, tokens
 from ppe_eval.proxy import DEFAULT_BUDGET
 
@@ -31,6 +31,8 @@ _WAIT_MS = LONG_WAIT * 1000
 
 @dataclass(frozen=True)
 class Harness:
+    """A coding agent that can be advised, and how its settings are written."""
+
     name: str
     program: str  # as `wrap` starts it
     settings_file: str = ""
@@ -69,7 +71,7 @@ HARNESSES = {
 class SessionFacts:
     """All that advice needs to know of one session."""
 
-    session: Session
+    session: SessionSummary
     bill: Bill
     offered: Offered
     told_to_wait: bool  # an instruction file already says how to wait
@@ -77,14 +79,16 @@ class SessionFacts:
 
 @dataclass(frozen=True)
 class _Option:
-    action: Action
+    """An action that could be advised, with what it would do to the bills."""
+
+    action: AdvisedAction
     bills: list[Bill]  # after it, for each session
 
 
 Remedy = Callable[[Harness, Sequence[SessionFacts]], _Option | None]
 
 
-def advise(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> list[Action]:
+def advise(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> list[AdvisedAction]:
     """Savings first. What saves no money but keeps the user's words takes the places that are left."""
     by_harness = defaultdict(list)
     for one in sorted(facts, key=lambda one: one.session.started or 0):
@@ -98,7 +102,7 @@ def advise(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> list[A
     return [*actions, *_hook(claude, findings), *_instruction_lines(main, findings)][:MOST_ACTIONS]
 
 
-def _savings(harness: Harness, facts: list[SessionFacts], least: float) -> Iterator[Action]:
+def _savings(harness: Harness, facts: list[SessionFacts], least: float) -> Iterator[AdvisedAction]:
     # Those in one group do the same job, so the user takes only one of them.
     groups: list[tuple[Remedy, ...]] = [(_wrap, _lower_threshold), (_long_waits,), (_long_cache,), (_remove_unused,)]
     for _ in range(MOST_ACTIONS):
@@ -138,7 +142,7 @@ def _wrap(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | None:
     if _saving(facts, bills) < LEAST_WRAP_SHARE * changed:
         return None
     replayed = plural(sessions, "session") if sessions == len(facts) else f"{sessions:,} of the {len(facts):,} sessions"
-    action = Action(
+    action = AdvisedAction(
         kind="wrap",
         title=f"Run {harness.name} through ppe-eval",
         why=f"It holds each request to {tokens(DEFAULT_BUDGET)} tokens. The saving is from a replay of {replayed}.",
@@ -170,7 +174,7 @@ def _lower_threshold(harness: Harness, facts: Sequence[SessionFacts]) -> _Option
         return None
     bills, threshold = tried[max(good)], max(good) - harness.reserve
     added, lost = sum(bill.added_compactions for bill in bills), sum(bill.lost_quotes for bill in bills)
-    action = Action(
+    action = AdvisedAction(
         kind="threshold",
         title=f"Have {harness.name} compact at about {tokens(threshold)} tokens",
         why=f"{plural(sum(bool(bill.added_compactions) for bill in bills), 'session')} grew past that, up to "
@@ -197,7 +201,7 @@ def _long_waits(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | No
     bills = [one.bill.with_long_waits() for one in facts]
     polls = sum(call.only_waits for one in facts for call in one.bill.calls)
     left = sum(call.only_waits for bill in bills for call in bill.calls)
-    action = Action(
+    action = AdvisedAction(
         kind="polling",
         title=f"Stop {harness.name} polling",
         why=f"{plural(polls, 'call')} only waited on a process, and each sent the whole window. {left:,} would do.",
@@ -217,7 +221,7 @@ def _long_cache(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | No
         pair for one, bill in zip(facts, bills, strict=True) for pair in zip(one.bill.calls, bill.calls, strict=True)
     )
     pauses = sum(old.resent > new.resent for old, new in pairs)
-    action = Action(
+    action = AdvisedAction(
         kind="cache lifetime",
         title="Keep Claude Code's prompt cache for an hour",
         why=f"The cache ran out in {plural(pauses, 'pause')} of 5 to 60 minutes.",
@@ -248,7 +252,7 @@ def _remove_unused(harness: Harness, facts: Sequence[SessionFacts]) -> _Option |
     removed = [*(("server", name) for name in servers), *(("skill", name) for name in skills)]
     sizes = [sum(one.offered.tokens.get(part, 0) for part in removed) for one in facts]
     named = [plural(len(names), noun) for names, noun in ((servers, "MCP server"), (skills, "skill")) if names]
-    action = Action(
+    action = AdvisedAction(
         kind="unused",
         title=f"Hide {' and '.join(named)} that {harness.name} never used",
         why=f"They took up to {tokens(max(sizes))} tokens of each call in {plural(sum(map(bool, sizes)), 'session')}.",
@@ -259,7 +263,7 @@ def _remove_unused(harness: Harness, facts: Sequence[SessionFacts]) -> _Option |
     return _Option(action, [one.bill.without_prefix(size) for one, size in zip(facts, sizes, strict=True)])
 
 
-def _hook(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> Iterator[Action]:
+def _hook(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> Iterator[AdvisedAction]:
     compactions = [compaction for one in facts for compaction in one.session.compactions]
     sessions = {one.session.id for one in facts}
     lost = [one for one in findings if one.kind in ("lost rule", "possible rule") and one.session in sessions]
@@ -267,7 +271,7 @@ def _hook(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> Iterato
     if is_sure and not compactions[-1].had_hook:
         typed = [one for compaction in compactions if compaction.summary_readable for one in compaction.typed]
         gone = sum(one.fate == "not found" for one in typed)
-        yield Action(
+        yield AdvisedAction(
             kind="hook",
             title="Put your own words back after each compaction",
             why=f"Of {plural(len(typed), 'sentence')} that you typed, {gone:,} ({percent(gone / len(typed))}) could "
@@ -279,10 +283,10 @@ def _hook(facts: Sequence[SessionFacts], findings: Sequence[Finding]) -> Iterato
         )
 
 
-def _instruction_lines(harness: Harness, findings: Sequence[Finding]) -> Iterator[Action]:
+def _instruction_lines(harness: Harness, findings: Sequence[Finding]) -> Iterator[AdvisedAction]:
     said_again = (finding for finding in findings if finding.kind == "repeated correction")
     if repeated := [finding for finding in said_again if (finding.confidence or 0) >= LIKELY][:MOST_LINES]:
-        yield Action(
+        yield AdvisedAction(
             kind="instructions",
             title="Write down what you keep telling the agent",
             why="You typed each of these in more than one session. Reword any that makes no sense alone.",

@@ -60,6 +60,8 @@ class BilledCall(NamedTuple):
 
 @dataclass(frozen=True)
 class Bill:
+    """What a session's calls cost, as it ran or under a change."""
+
     calls: tuple[BilledCall, ...]  # the session's own, as far as their cost is known
     prefix: int
     input_share: float = 1.0  # of the cost of input, what is left behind a proxy

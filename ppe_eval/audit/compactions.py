@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ppe_eval.audit.reminder import HEADING
 from ppe_eval.audit.results import STEPS_COMPARED, Carried, CompactionAudit, Fate, Steps
-from ppe_eval.audit.timeline import Call, Load, Timeline, has_usage
+from ppe_eval.audit.timeline import Load, Timeline, TimelineCall, has_usage
 from ppe_eval.audit.typed import Sentence
 from ppe_eval.base.redact import redact_all
 from ppe_eval.text.actions import action_of
@@ -166,7 +166,7 @@ class _Aftermath:
             held.difference_update(line.files_at(position, "read", "edit"))
         return files, tokens, load
 
-    def _tally(self, steps: list[Call]) -> Steps:
+    def _tally(self, steps: list[TimelineCall]) -> Steps:
         calls = [id(call) for step in steps for call in step.event.calls]
         errors, repeats = (sum(call in marked for call in calls) for marked in (self._failed, self._repeated))
         return Steps(steps=len(steps), tool_calls=len(calls), errors=errors, repeats=repeats)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from ppe_eval import importers
-from ppe_eval.audit import reading
+from ppe_eval.audit import log_tasks
 from ppe_eval.audit.advice import advise
-from ppe_eval.audit.findings import all_checks
-from ppe_eval.audit.reading import LogTask, ReadSession
-from ppe_eval.audit.results import LOGS_TRACED, Action, AuditResults, Finding, Session, Skipped
-from ppe_eval.audit.session import Audited
+from ppe_eval.audit.findings import all_finders
+from ppe_eval.audit.log_tasks import LogTask, ReadSession
+from ppe_eval.audit.results import LOGS_TRACED, AdvisedAction, AuditResults, Finding, SessionSummary, SkippedLog
+from ppe_eval.audit.session import SessionAudit
 from ppe_eval.audit.spend import Spend, shares
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.redact import redact, redact_all, redact_data
@@ -22,7 +22,7 @@ from ppe_eval.jobs import Display
 from ppe_eval.jobs.workers import open_workers
 
 Result = TypeVar("Result")
-Judge = Callable[[list[Session]], None]  # says which typed sentences are rules
+Judge = Callable[[list[SessionSummary]], None]  # says which typed sentences are rules
 MOST_EVIDENCE = 20  # lines for one finding
 LONGEST_EVIDENCE = 700
 TRIFLING_USD, TRIFLING_SHARE = 0.10, 0.01  # a finding under both is not worth reading
@@ -31,7 +31,7 @@ BYTES_WORTH_A_POOL = 8_000_000  # below this, starting processes takes longer th
 
 
 @dataclass(frozen=True)
-class Choice:
+class SessionChoice:
     """Which sessions to audit, and any text to follow through them."""
 
     last: bool = False
@@ -40,7 +40,7 @@ class Choice:
 
 
 def audit(
-    paths: Sequence[Path], choice: Choice, display: Display, jobs: int | None = None, judge: Judge | None = None
+    paths: Sequence[Path], choice: SessionChoice, display: Display, jobs: int | None = None, judge: Judge | None = None
 ) -> AuditResults:
     logs = _logs_to_read(paths, choice)
     if jobs is None and sum(importers.size_of(log.path) for log in logs) < BYTES_WORTH_A_POOL:
@@ -54,22 +54,22 @@ def audit(
             done = display.track(workers.map(work, files), len(files), label)
             return zip(some, chain.from_iterable(done), strict=True)
 
-        read = list(display.track(workers.map(reading.read, logs), len(logs), "Auditing"))
-        skipped = [one for one in read if isinstance(one, Skipped)]
+        read = list(display.track(workers.map(log_tasks.read, logs), len(logs), "Auditing"))
+        skipped = [one for one in read if isinstance(one, SkippedLog)]
         entries = _choose([entry for one in read if isinstance(one, list) for entry in one], choice, skipped)
         prints = [entry.fingerprint for entry in entries]
         for entry, keys in zip(entries, importers.inherited(prints), strict=True):
             entry.inherited = keys
-        for entry, audited in each(reading.audit_forks, [one for one in entries if one.inherited], "Auditing forks"):
+        for entry, audited in each(log_tasks.audit_forks, [one for one in entries if one.inherited], "Auditing forks"):
             entry.audited = audited
-        for entry, simulated in each(reading.simulate, [] if choice.query else _costliest(entries), "Simulating"):
+        for entry, simulated in each(log_tasks.simulate, [] if choice.query else _costliest(entries), "Simulating"):
             entry.audited.session.what_if = simulated
     if judge:
         judge([entry.audited.session for entry in entries])
     return _results([entry.audited for entry in entries], prints, skipped, choice.query)
 
 
-def _logs_to_read(paths: Sequence[Path], choice: Choice) -> list[LogTask]:
+def _logs_to_read(paths: Sequence[Path], choice: SessionChoice) -> list[LogTask]:
     """A file that was last changed before a moment holds no session that was active after it."""
     earliest = max(choice.since or 0, _start_of_newest(paths) if choice.last else 0)
     paths = [path for path in paths if _changed(path) >= earliest]
@@ -92,7 +92,7 @@ def _start_of_newest(paths: Sequence[Path]) -> float:
     return 0
 
 
-def _choose(entries: list[ReadSession], choice: Choice, skipped: list[Skipped]) -> list[ReadSession]:
+def _choose(entries: list[ReadSession], choice: SessionChoice, skipped: list[SkippedLog]) -> list[ReadSession]:
     if skipped and not entries:
         more = f" (and {len(skipped) - 1} more)" if len(skipped) > 1 else ""
         raise InputError(redact(skipped[0].detail) + more)
@@ -115,7 +115,7 @@ def _costliest(entries: list[ReadSession]) -> list[ReadSession]:
 
 
 def _results(
-    audited: list[Audited], prints: list[importers.Fingerprint], skipped: list[Skipped], query: str | None
+    audited: list[SessionAudit], prints: list[importers.Fingerprint], skipped: list[SkippedLog], query: str | None
 ) -> AuditResults:
     spend = Spend()
     for one in audited:
@@ -130,7 +130,7 @@ def _results(
         totals={"sessions": len(audited), **importers.describe_counts(importers.totals(prints))},
         cost_usd=sum(one.session.cost_usd or 0.0 for one in audited) if is_priced else None,
         cost_per_doubling=spend.cost_per_doubling(),
-        actions=[] if query else [Action(**row) for row in redact_data(actions)],
+        actions=[] if query else [AdvisedAction(**row) for row in redact_data(actions)],
         findings=findings,
         by_layer=shares(spend.layers, is_priced),
         by_tool=shares(spend.tools, is_priced),
@@ -140,10 +140,10 @@ def _results(
     )
 
 
-def _findings(audited: list[Audited]) -> list[Finding]:
+def _findings(audited: list[SessionAudit]) -> list[Finding]:
     found = [finding for one in audited for finding in one.findings]
-    for check in all_checks():
-        found += check.across([(one.session, one.notes[check.kind]) for one in audited])
+    for finder in all_finders():
+        found += finder.across([(one.session, one.notes[finder.kind]) for one in audited])
     least = {one.session.source: min(TRIFLING_USD, TRIFLING_SHARE * (one.session.cost_usd or 0)) for one in audited}
     # Commands and paths are quoted whole up to here, so that a secret in one is recognised before it is cut.
     safe = [Finding(**row) for row in redact_data([finding.model_dump() for finding in found])]

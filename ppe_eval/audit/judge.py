@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from ppe_eval.audit.results import NO_ANSWER, NO_RULE, Carried, Session
+from ppe_eval.audit.results import NO_ANSWER, NO_RULE, Carried, SessionSummary
 from ppe_eval.models import Client, Pending
 from ppe_eval.trace.prompt import Prompt
 
@@ -18,7 +18,7 @@ only a JSON list of their numbers, such as [3, 17], or [] for none."""
 _NUMBER_LIST = re.compile(r"\[\s*(?:\d{1,6}\s*(?:,\s*\d{1,6}\s*)*)?\]")
 
 
-def judge(sessions: Sequence[Session], client: Client) -> None:
+def judge(sessions: Sequence[SessionSummary], client: Client) -> None:
     """Clears the doubt of each sentence that the model calls a rule."""
     batches = []
     for session in sessions:

@@ -60,6 +60,8 @@ class CompactionAudit(BaseModel):
 
 
 class Finding(BaseModel):
+    """Something lost or wasted in real sessions, with its evidence and its fix."""
+
     kind: str
     title: str = ""
     source: str
@@ -73,7 +75,7 @@ class Finding(BaseModel):
     fix: str
 
 
-class Action(BaseModel):
+class AdvisedAction(BaseModel):
     """Something worth doing. Only `change` and `evidence` may quote a log."""
 
     kind: str
@@ -84,10 +86,10 @@ class Action(BaseModel):
     change: str = ""  # the exact setting, line or command
     loses: str
     evidence: list[str] = []
-    instead: "Action | None" = None  # another way to much the same saving
+    instead: "AdvisedAction | None" = None  # another way to much the same saving
 
 
-class Series(BaseModel):
+class LoggedSeries(BaseModel):
     """A session step by step. In a long one, each point is the largest of a few steps."""
 
     step: list[int]
@@ -96,7 +98,7 @@ class Series(BaseModel):
     cache_breaks: list[int]  # steps
 
 
-class Replay(BaseModel):
+class SimulatedSession(BaseModel):
     """A session simulated under one strategy. Each pair is (in context, of how many), or None if unknown."""
 
     usd: float | None
@@ -107,20 +109,24 @@ class Replay(BaseModel):
 
 
 class WhatIf(BaseModel):
+    """A session replayed as it was logged, and under `ppe`."""
+
     basis: Literal["simulated"] = "simulated"
     budget: int  # of the whole request; in format 1, of its history
-    as_logged: Replay
-    ppe: Replay
+    as_logged: SimulatedSession
+    ppe: SimulatedSession
 
 
 class Mention(BaseModel):
+    """One place where `--find` saw its text."""
+
     turn: int
     step: int
     by: str
     excerpt: str = ""
 
 
-class Search(BaseModel):
+class TextSearch(BaseModel):
     """Where `--find` saw its text in one session."""
 
     total: int
@@ -128,7 +134,7 @@ class Search(BaseModel):
     fates: dict[int, Carried]  # at each later compaction, by its number; `turn` is the compaction's
 
 
-class Session(BaseModel):
+class SessionSummary(BaseModel):
     source: str
     format: str
     id: str = ""
@@ -153,13 +159,13 @@ class Session(BaseModel):
     first_call_tokens: int | None
     peak_tokens: int | None
     rules: int | None = None  # how many a model saw among the sentences that met a compaction
-    series: Series | None = None
+    series: LoggedSeries | None = None
     compactions: list[CompactionAudit]
-    search: Search | None = None
+    search: TextSearch | None = None
     what_if: WhatIf | None = None
 
 
-class Share(BaseModel):
+class CostShare(BaseModel):
     """The part of the cost that one layer of the context, or one tool, accounts for."""
 
     name: str
@@ -167,7 +173,7 @@ class Share(BaseModel):
     usd: float | None = None
 
 
-class Band(BaseModel):
+class SizeBand(BaseModel):
     """The calls whose prompt had from `start` to twice as many tokens."""
 
     start: int
@@ -179,7 +185,7 @@ class Band(BaseModel):
     used_tokens: int = 0  # the messages that they took them from
 
 
-class Skipped(BaseModel):
+class SkippedLog(BaseModel):
     source: str
     reason: Literal["not a log", "unreadable"]
     detail: str = ""
@@ -194,13 +200,13 @@ class AuditResults(BaseModel):
     totals: dict[str, int | dict[str, int]]
     cost_usd: float | None
     cost_per_doubling: float | None  # how many times dearer a call is at twice the size
-    actions: list[Action] = []
+    actions: list[AdvisedAction] = []
     findings: list[Finding]  # what was lost, then the rest by cost
-    by_layer: list[Share]
-    by_tool: list[Share]
-    by_size: list[Band]
-    sessions: list[Session]
-    skipped: list[Skipped]
+    by_layer: list[CostShare]
+    by_tool: list[CostShare]
+    by_size: list[SizeBand]
+    sessions: list[SessionSummary]
+    skipped: list[SkippedLog]
 
     def without_text(self) -> Self:
         """A copy with nothing quoted from a log."""

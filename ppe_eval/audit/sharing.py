@@ -13,22 +13,22 @@ _KEPT = {
     "AuditResults": """kind format_version totals cost_usd cost_per_doubling actions findings by_layer by_tool
         by_size sessions skipped""",
     "Finding": "kind title sentence basis tokens usd confidence fix",
-    "Session": """is_subagent human_turns model_calls tool_calls recorded_compactions usage started cost_usd
+    "SessionSummary": """is_subagent human_turns model_calls tool_calls recorded_compactions usage started cost_usd
         calls_without_usage side_calls subagent_usage
         unpriced_calls output_is_partial first_call_tokens peak_tokens rules compactions search what_if series""",
     "CompactionAudit": """number turn step tokens_before tokens_after summary_readable had_hook typed unchecked todos
         reread_tokens reread_usd before after""",
     "Carried": "turn fate doubt confidence said_again",
-    "Action": "kind title saving_usd why where loses instead",
-    "Series": "step tokens usd cache_breaks",
+    "AdvisedAction": "kind title saving_usd why where loses instead",
+    "LoggedSeries": "step tokens usd cache_breaks",
     "Steps": "steps tool_calls errors repeats",
     "WhatIf": "basis budget as_logged ppe",
-    "Replay": "usd mean_tokens rules quotes names",
-    "Search": "total mentions fates",
+    "SimulatedSession": "usd mean_tokens rules quotes names",
+    "TextSearch": "total mentions fates",
     "Mention": "turn step by",
-    "Share": "name tokens usd",
-    "Band": "start calls tokens priced_calls usd actions used_tokens",
-    "Skipped": "reason",
+    "CostShare": "name tokens usd",
+    "SizeBand": "start calls tokens priced_calls usd actions used_tokens",
+    "SkippedLog": "reason",
 }
 # Any other tool's name may be the user's own.
 _HARNESS_TOOLS = frozenset(
@@ -79,12 +79,12 @@ def _format(name: str) -> str:
 _DISGUISED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "AuditResults": {"query": lambda query: query and "…", "run_id": str},
     "Finding": {"source": alias, "session": alias},
-    "Session": {
+    "SessionSummary": {
         "source": alias,
         "id": alias,
         "format": _format,
         "skipped": lambda counts: {"records": sum(counts.values())} if counts else {},
     },
     "CompactionAudit": {"trigger": _one_of({"auto", "manual"}), "reread_files": lambda files: [""] * len(files)},
-    "Skipped": {"source": alias},
+    "SkippedLog": {"source": alias},
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 from statistics import linear_regression
 
-from ppe_eval.audit.results import Band, Share
+from ppe_eval.audit.results import CostShare, SizeBand
 from ppe_eval.audit.timeline import Load, Timeline, carried_tokens, has_usage
 from ppe_eval.replay.probes import Probe
 from ppe_eval.replay.suites.next_action import NextActionSuite
@@ -20,17 +20,21 @@ FEWEST_CALLS = 10  # in a band that the cost per doubling rests on
 
 @dataclass
 class Spend:
+    """Tokens and cost, split three ways."""
+
     layers: dict[str, Load] = field(default_factory=lambda: defaultdict(Load))
     tools: dict[str, Load] = field(default_factory=lambda: defaultdict(Load))
-    bands: dict[int, Band] = field(default_factory=dict)
+    bands: dict[int, SizeBand] = field(default_factory=dict)
 
     def add(self, other: "Spend") -> None:
         for mine, theirs in ((self.layers, other.layers), (self.tools, other.tools)):
             for name, load in theirs.items():
                 mine[name] += load
         for start, band in other.bands.items():
-            own = self.bands.get(start, Band(start=start))
-            self.bands[start] = Band(**{name: value + getattr(own, name) for name, value in band} | {"start": start})
+            own = self.bands.get(start, SizeBand(start=start))
+            self.bands[start] = SizeBand(
+                **{name: value + getattr(own, name) for name, value in band} | {"start": start}
+            )
 
     def cost_per_doubling(self) -> float | None:
         """From a straight line through the bands' mean size and mean cost, both on a log scale."""
@@ -41,10 +45,10 @@ class Spend:
         return 2 ** linear_regression(sizes, [math.log2(band.usd / band.priced_calls) for band in bands]).slope
 
 
-def shares(loads: dict[str, Load], is_priced: bool) -> list[Share]:
+def shares(loads: dict[str, Load], is_priced: bool) -> list[CostShare]:
     ranked = sorted(loads.items(), key=lambda pair: (-pair[1].usd, -pair[1].tokens))
     return [
-        Share(name=name, tokens=round(load.tokens), usd=load.usd if is_priced else None)
+        CostShare(name=name, tokens=round(load.tokens), usd=load.usd if is_priced else None)
         for name, load in ranked
         if load.tokens >= 1
     ]
@@ -95,14 +99,14 @@ def needs_of(line: Timeline) -> list[Probe]:
     return [probe for probe in probes if probe.source is not None and probe.source in line.window(probe.position)]
 
 
-def _bands(line: Timeline, needs: list[Probe]) -> dict[int, Band]:
+def _bands(line: Timeline, needs: list[Probe]) -> dict[int, SizeBand]:
     sources = defaultdict(set)
     for probe in needs:
         sources[probe.position].add(probe.source or 0)
-    bands: dict[int, Band] = {}
+    bands: dict[int, SizeBand] = {}
     for call in (call for call in line.own_calls if has_usage(call.event)):
         start = SMALLEST_BAND << (call.prompt // SMALLEST_BAND).bit_length() - 1 if call.prompt >= SMALLEST_BAND else 0
-        band = bands.setdefault(start, Band(start=start))
+        band = bands.setdefault(start, SizeBand(start=start))
         band.calls += 1
         band.tokens += call.prompt
         band.priced_calls += call.usd is not None

@@ -27,7 +27,7 @@ _SLEEP = re.compile(r"\s*sleep \d")
 
 
 @dataclass(frozen=True)
-class Call:
+class TimelineCall:
     """One model call. Sizes are in its provider's tokens."""
 
     position: int
@@ -72,6 +72,8 @@ class Load:
 
 
 class Timeline:
+    """A trace with its turns, steps, windows and priced calls, each found by an event's position."""
+
     def __init__(self, trace: Trace, copied: Container[int] = ()) -> None:
         """`copied` has the positions of the replies that a fork took over from another log."""
         self.trace = trace
@@ -105,7 +107,7 @@ class Timeline:
     def window_before(self, position: int) -> range:
         return self.window(position - 1) if position else range(0)
 
-    def calls_in(self, start: int, stop: int) -> list[Call]:
+    def calls_in(self, start: int, stop: int) -> list[TimelineCall]:
         return self.calls[self._steps[start] : self._steps[stop]]
 
     def calls_left(self, position: int) -> int:
@@ -117,7 +119,7 @@ class Timeline:
         first, last = self._steps[since], self._steps[self.window(since).stop]
         return Load(tokens * (self._tokens[last] - self._tokens[first]), tokens * (self._usd[last] - self._usd[first]))
 
-    def load_of_size(self, tokens: int, calls: list[Call]) -> Load:
+    def load_of_size(self, tokens: int, calls: list[TimelineCall]) -> Load:
         """The load of `tokens` (the provider's) at the start of each of `calls`."""
         return Load(sum(min(tokens, call.prompt) for call in calls), sum(call.usd_of_start(tokens) for call in calls))
 
@@ -178,7 +180,7 @@ class Timeline:
         models = Counter(call.event.model for call in self.calls if call.event.model)
         return models.most_common(1)[0][0] if models else None
 
-    def _read_calls(self, copied: Container[int]) -> list[Call]:
+    def _read_calls(self, copied: Container[int]) -> list[TimelineCall]:
         replies, unexplained = [], {}
         for start, stop in pairwise([*self._starts, len(self.events)]):
             shown = carried_tokens(self.compactions[start]) if start in self.compactions else 0
@@ -224,13 +226,13 @@ def _token_scale(event: Event) -> float:
     return price_model(event.model).token_scale if event.model else 1.0
 
 
-def _call(position: int, event: Event, is_own: bool, shown: int, fixed: int) -> Call:
+def _call(position: int, event: Event, is_own: bool, shown: int, fixed: int) -> TimelineCall:
     scale, usage = _token_scale(event), event.usage
     if not (usage and usage.prompt):
         size = round(shown * scale)
-        return Call(position, event, is_own, fixed + size, fixed, scale, size, size, None, None)
+        return TimelineCall(position, event, is_own, fixed + size, fixed, scale, size, size, None, None)
     fixed, logged = min(fixed, usage.prompt), round(shown * scale)
     # A harness may trim old output without logging it, so the log can show more than the call was sent.
     scale = min(scale, (usage.prompt - fixed) / shown) if shown else scale
     costs = price(event.model, replace(usage, output=0)), price(event.model, usage)
-    return Call(position, event, is_own, usage.prompt, fixed, scale, logged, round(shown * scale), *costs)
+    return TimelineCall(position, event, is_own, usage.prompt, fixed, scale, logged, round(shown * scale), *costs)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ppe_eval.audit.findings.cache import cache_model
-from ppe_eval.audit.results import Replay, WhatIf
+from ppe_eval.audit.results import SimulatedSession, WhatIf
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import PriceModel
 from ppe_eval.proxy import DEFAULT_BUDGET
@@ -35,10 +35,10 @@ def what_if(trace: Trace) -> WhatIf | None:
     return WhatIf(budget=DEFAULT_BUDGET, as_logged=as_logged, ppe=ppe)
 
 
-def _summary(row: Row, model: PriceModel, output_usd: float) -> Replay:
+def _summary(row: Row, model: PriceModel, output_usd: float) -> SimulatedSession:
     totals = row.totals
     refetches = 0.0 if row.strategy == "recorded" else totals.refetch_usd  # the real agent's are already in its log
     usd = totals.agent_usd + refetches + output_usd
     quotes, names = ((row.of_kind(kind).passed, row.of_kind(kind).probes) for kind in ("quote", "name"))
     mean = round(totals.resident_tokens * model.token_scale / max(totals.steps, 1))
-    return Replay(usd=usd if model.rates else None, mean_tokens=mean, quotes=quotes, names=names)
+    return SimulatedSession(usd=usd if model.rates else None, mean_tokens=mean, quotes=quotes, names=names)

@@ -65,7 +65,7 @@ def command(
     """
     from rich.console import Console
 
-    from ppe_eval.audit.job import Choice, audit
+    from ppe_eval.audit.job import SessionChoice, audit
     from ppe_eval.audit.judge import judge
     from ppe_eval.base.files import make_folder
     from ppe_eval.importers import find_logs, usual_logs
@@ -89,7 +89,7 @@ def command(
     with ExitStack() as stack:
         client = connect(model, base_url, stack.enter_context(Account(limits))) if model else None
         results = audit(
-            logs, Choice(last, since, query), display, jobs, partial(judge, client=client) if client else None
+            logs, SessionChoice(last, since, query), display, jobs, partial(judge, client=client) if client else None
         )
     results.run_id = run_id
     if no_text:

@@ -29,7 +29,7 @@ COMMANDS = (
 _MODULES = {"import": "import_", "list": "list_"}
 
 
-class Failure(click.ClickException):
+class CommandFailure(click.ClickException):
     def __init__(self, message: str, exit_code: int) -> None:
         from ppe_eval.report.escape import printable
 
@@ -53,9 +53,9 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except PpeError as error:
-            raise Failure(str(error), error.exit_code) from error
+            raise CommandFailure(str(error), error.exit_code) from error
         except (KeyboardInterrupt, click.Abort) as error:
-            raise Failure("interrupted", PpeError.exit_code) from error
+            raise CommandFailure("interrupted", PpeError.exit_code) from error
         except MemoryError as error:  # reported without importing anything, which could fail in the same way
             print("Error: could not finish: out of memory", file=sys.stderr)
             raise click.exceptions.Exit(PpeError.exit_code) from error
@@ -66,7 +66,9 @@ class Commands(click.Group):
 
             # Exit 1 would read as a failed gate, and a crash's message can quote a log.
             cause = cause_of(error)
-            raise Failure(f"could not finish: {cause} (PPE_EVAL_DEBUG=1 shows where)", PpeError.exit_code) from error
+            raise CommandFailure(
+                f"could not finish: {cause} (PPE_EVAL_DEBUG=1 shows where)", PpeError.exit_code
+            ) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

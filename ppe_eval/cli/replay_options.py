@@ -11,7 +11,7 @@ from ppe_eval.cli.options import prefix_as_typed, stacked
 DEFAULT_BUDGET = 32_000
 
 
-class Share(click.ParamType):  # type: ignore[type-arg]
+class ShareType(click.ParamType):  # type: ignore[type-arg]
     name = "share"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -22,7 +22,7 @@ class Share(click.ParamType):  # type: ignore[type-arg]
         return share
 
 
-SHARE = Share()
+SHARE = ShareType()
 
 
 def _prefix_unless_zero(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:

@@ -30,16 +30,16 @@ def command(source: Path, other: Path | None, no_text: bool, out: Path | None, a
 def _rebuild(source: Path, no_text: bool, out: Path | None, as_json: bool) -> None:
     from rich.console import Console
 
-    from ppe_eval.report.rebuild import destination, job_of, load
+    from ppe_eval.report.rebuild import destination, load, reporter_for
 
-    job = job_of(source)
-    results = load(job.model, source, no_text)
+    reporter = reporter_for(source)
+    results = load(reporter.model, source, no_text)
     folder = destination(source, out)
-    job.write(results, folder)
+    reporter.write(results, folder)
     if as_json:
         print_json(results.model_dump(mode="json"))
     else:
-        job.print(results, Console())
+        reporter.print(results, Console())
     click.echo(f"Report: {folder / 'report.html'}", err=True)
     if no_text and not out:
         click.echo("Share only the report: the run's other files in that folder are as they were.", err=True)

@@ -48,7 +48,7 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
     from rich.console import Console
 
     from ppe_eval.replay.guards import exit_code
-    from ppe_eval.replay.run import Options, Run
+    from ppe_eval.replay.run import Run, RunOptions
     from ppe_eval.report.progress import StderrDisplay
     from ppe_eval.report.run.console import print_run
     from ppe_eval.report.run.writing import write_run
@@ -60,7 +60,7 @@ def command(as_json: bool, dry_run: bool, budgets: tuple[int, ...], **given: Any
         raise click.UsageError("--judge needs --model, whose answers it grades.")
     if given["trials"] > 1 and not given["model"]:
         raise click.UsageError("--trials needs --model: without one, every trial gives the same result.")
-    options = Options(**{name: given.pop(name) for name in Options.__dataclass_fields__})
+    options = RunOptions(**{name: given.pop(name) for name in RunOptions.__dataclass_fields__})
     settings, display = Settings(budgets=list(budgets) or [DEFAULT_BUDGET], **given), StderrDisplay()
     if dry_run:
         with redirect_stdout(sys.stderr):

@@ -30,7 +30,7 @@ def command(
     """
     from rich.console import Console
 
-    from ppe_eval.replay.show import Viewer
+    from ppe_eval.replay.show import StepViewer
     from ppe_eval.report.step import print_step
     from ppe_eval.results.run import Settings
 
@@ -40,7 +40,7 @@ def command(
         suites=suites, traces=[trace], strategies=[strategy], reference=strategy, budgets=[budget], **given
     )
     with redirect_stdout(sys.stderr):  # a plug-in may print
-        view = Viewer(settings, session).view(step)
+        view = StepViewer(settings, session).view(step)
     if as_json:
         print_json(view.model_dump(mode="json"))
     else:

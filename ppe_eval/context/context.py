@@ -11,7 +11,7 @@ from ppe_eval.context import backstop
 from ppe_eval.context.cuts import shorten
 from ppe_eval.context.intake import Intake
 from ppe_eval.context.pins import Pin, Pins
-from ppe_eval.context.protocols import Log, SideCall, Writer
+from ppe_eval.context.protocols import EventLog, SideCall, Writer
 from ppe_eval.context.view import Group, View
 from ppe_eval.trace.events import CALL_TOKENS, Event
 from ppe_eval.trace.prompt import Message, Prompt
@@ -78,7 +78,7 @@ class Tally:
 class Context:
     """The part of a session that the engine lends to its strategy."""
 
-    def __init__(self, strategy: Strategy, budget: int, log: Log, writer: Writer) -> None:
+    def __init__(self, strategy: Strategy, budget: int, log: EventLog, writer: Writer) -> None:
         self.strategy = strategy
         self.budget = budget
         self.log = log

@@ -17,6 +17,8 @@ NOTE_TOKENS = 8  # the note's own message, and its line ends
 
 @dataclass(frozen=True)
 class Pin:
+    """Words that stay in the request through every compaction."""
+
     text: str
     ref: int | None  # the message it was typed in; None when the host pinned it, or it is from an earlier session
     turn: int
@@ -62,6 +64,8 @@ pin_fields = attrgetter(*(field.name for field in fields(Pin)))  # `Pin(*pin_fie
 
 
 class Pins:
+    """A session's pins, and the note that shows them."""
+
     def __init__(self, pins: Iterable[Pin] = ()) -> None:
         self._pins: dict[tuple[str, str], Pin] = {}  # by their words, oldest first
         self.left_out: list[Pin] = []  # what the latest note had no room for

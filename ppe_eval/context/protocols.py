@@ -18,6 +18,8 @@ class SummaryJob:
 
 
 class Writer(Protocol):
+    """What writes summaries: a model, or the stand-in."""
+
     def write(self, job: SummaryJob) -> str:
         """Return a summary, or raise."""
 
@@ -32,7 +34,7 @@ class SideCall:
     failed: bool = False
 
 
-class Log(Protocol):
+class EventLog(Protocol):
     """Every event of the session, by ref. A list will do."""
 
     def append(self, event: Event, /) -> None: ...

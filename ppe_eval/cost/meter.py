@@ -10,7 +10,7 @@ from ppe_eval.trace.prompt import Prompt
 REFETCH_CALL_TOKENS = 60  # a reply that only calls a tool
 
 
-class SideCall(Protocol):
+class SideCallSize(Protocol):
     """Another call made for this request. A warm one's `input` counts the whole request that it extends."""
 
     @property
@@ -42,7 +42,7 @@ class CostMeter:
         self._sent = 0
 
     def request(
-        self, prompt: Prompt, at: float | None = None, output_tokens: int = 0, side_calls: Iterable[SideCall] = ()
+        self, prompt: Prompt, at: float | None = None, output_tokens: int = 0, side_calls: Iterable[SideCallSize] = ()
     ) -> StepCost:
         """Price the request sent at `at`, after the side calls that prepared it. With no `at`, no time has passed."""
         if at is not None:

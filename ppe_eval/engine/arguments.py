@@ -35,7 +35,7 @@ _RULES: dict[str, tuple[Any, str]] = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class EngineSettings:
     """The arguments that a store keeps."""
 
     strategy: str  # "" for one given as an object
@@ -49,7 +49,7 @@ class Settings:
     own_tools: bool | None = None  # None is True
     recall_hint: str | None = None
 
-    def completed_by(self, saved: "Settings") -> "Settings":
+    def completed_by(self, saved: "EngineSettings") -> "EngineSettings":
         """With the saved value of each that was left out."""
         left_out = {name: getattr(saved, name) for name, value in vars(self).items() if value is None}
         keep_tools = self.keep_tools or (saved.keep_tools if self.tools is None else [])
@@ -60,7 +60,7 @@ class Settings:
         """Those that a resumed session applies from its first event on."""
         return {name: value for name, value in vars(self).items() if name not in ("system", "tools", "keep_tools")}
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
+    def __deepcopy__(self, memo: dict[int, Any]) -> "EngineSettings":
         return self
 
 

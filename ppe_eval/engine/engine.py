@@ -24,7 +24,7 @@ from ppe_eval.context.context import Context, Strategy
 from ppe_eval.context.pins import Pin, Pins, pin_fields
 from ppe_eval.context.protocols import Writer
 from ppe_eval.context.writers.extractive import ExtractiveWriter
-from ppe_eval.engine.arguments import Settings, check, checked_system
+from ppe_eval.engine.arguments import EngineSettings, check, checked_system
 from ppe_eval.engine.arrivals import call_of, events_of
 from ppe_eval.engine.calibration import Calibration, tokens_counted
 from ppe_eval.engine.catalogue import Definition
@@ -85,7 +85,7 @@ class Engine:
             if budget is None:
                 budget = saved.budget if saved else DEFAULT_BUDGET
             name = strategy if isinstance(strategy, str) else ""
-            settings = Settings(
+            settings = EngineSettings(
                 name,
                 budget,
                 checked_system(system),
@@ -173,7 +173,7 @@ class Engine:
         if new != old:
             self._configure(new)
 
-    def _configure(self, settings: Settings) -> None:
+    def _configure(self, settings: EngineSettings) -> None:
         self._prefix.configure(settings)
         self._journal.record("settings", vars(settings))
 
@@ -310,7 +310,7 @@ class Engine:
 
     # Starting and resuming
 
-    def _open(self, strategy: Strategy, settings: Settings, saved: Settings | None) -> None:
+    def _open(self, strategy: Strategy, settings: EngineSettings, saved: EngineSettings | None) -> None:
         journal = self._journal
         if not (saved and isinstance(journal, Store)):
             self._start(strategy, settings)
@@ -329,7 +329,7 @@ class Engine:
         if settings != saved or settings != self._prefix.settings:
             self._configure(settings)
 
-    def _start(self, strategy: Strategy, settings: Settings) -> None:
+    def _start(self, strategy: Strategy, settings: EngineSettings) -> None:
         """The state of a session in which nothing has happened."""
         writer = self._summaries if self._summaries.is_needed else ExtractiveWriter()
         self.context = Context(strategy, settings.budget, self._journal, writer)
@@ -379,7 +379,7 @@ class Engine:
                 self._prefix.load_tools(rows)
             case "settings", fields:
                 with suppress(BudgetError):  # an old prefix need not fit today's budget
-                    self._configure(replace(Settings(**fields), **self._prefix.settings.for_whole_history))
+                    self._configure(replace(EngineSettings(**fields), **self._prefix.settings.for_whole_history))
 
     def _save_checkpoint(self) -> None:
         store = self._journal
@@ -458,7 +458,7 @@ def _spellings(tools: list[str]) -> frozenset[str]:
     return frozenset([*tools, *map(wire.tool_name, tools)])
 
 
-def _checkpoint_key(settings: Settings) -> str:
+def _checkpoint_key(settings: EngineSettings) -> str:
     """Changes with whatever would make a replay end in another state. Empty for a strategy that has no name."""
     if not settings.strategy:
         return ""
@@ -467,9 +467,9 @@ def _checkpoint_key(settings: Settings) -> str:
     return hashlib.sha256(key + (file.read_bytes() if file else b"")).hexdigest()
 
 
-def _saved_settings(journal: Journal) -> Settings | None:
+def _saved_settings(journal: Journal) -> EngineSettings | None:
     saved = journal.latest("settings")
-    return Settings(**saved) if saved else None
+    return EngineSettings(**saved) if saved else None
 
 
 def _reopened(path: Path) -> Engine:

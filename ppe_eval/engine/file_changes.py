@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from ppe_eval.context.context import Context
-from ppe_eval.context.protocols import Log
+from ppe_eval.context.protocols import EventLog
 from ppe_eval.store.hits import FileSource
 from ppe_eval.text.actions import Action, action_of
 from ppe_eval.trace.events import ToolCall
@@ -67,7 +67,7 @@ def _normal(path: str) -> str:
     return "/" + posixpath.normpath(path.replace("\\", "/")).lstrip("/")
 
 
-def _calls_behind(log: Log, ref: int) -> tuple[int, tuple[ToolCall, ...]]:
+def _calls_behind(log: EventLog, ref: int) -> tuple[int, tuple[ToolCall, ...]]:
     """The call that a result answers, or a reply's own calls, and the ref of that reply."""
     event = log[ref]
     if event.role == "tool":

@@ -8,7 +8,7 @@ from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.context.context import FRAME_TOKENS, Context, definition_tokens
 from ppe_eval.context.view import message_from_data, message_to_data
-from ppe_eval.engine.arguments import Settings
+from ppe_eval.engine.arguments import EngineSettings
 from ppe_eval.engine.catalogue import Catalogue, Definition, free_name
 from ppe_eval.engine.recall import recall_definition, recall_hint
 from ppe_eval.trace.events import Event
@@ -19,7 +19,7 @@ from ppe_eval.trace.tokens import count_tokens
 class PrefixKeeper:
     """Keeps the context's prefix up to date. A change that does not fit raises BudgetError, and changes nothing."""
 
-    def __init__(self, context: Context, settings: Settings, embeddings: bool | str) -> None:
+    def __init__(self, context: Context, settings: EngineSettings, embeddings: bool | str) -> None:
         self.settings = settings
         self.system_events = 0  # those that went into the prefix, and so are no part of the history
         self._context = context
@@ -34,7 +34,7 @@ class PrefixKeeper:
         self.catalogue = self._catalogue_of(settings)
         self._apply(settings, self._opening, self.catalogue, anew=True)
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: EngineSettings) -> None:
         # Earlier requests may not have been quite these, so their signed thinking is void.
         self._apply(settings, self._opening, self._catalogue_for(settings), anew=True)
 
@@ -75,22 +75,24 @@ class PrefixKeeper:
 
     def restore(self, data: list[Any]) -> None:
         fields, opening, tools, self.system_events, self._is_opening, self._token_ratio = data
-        settings, opening = Settings(**fields), [message_from_data(part) for part in opening]
+        settings, opening = EngineSettings(**fields), [message_from_data(part) for part in opening]
         self._apply(settings, opening, self._catalogue_for(settings))
         self.catalogue.restore(tools)
         self._apply(settings, opening, self.catalogue)
 
-    def _catalogue_for(self, settings: Settings) -> Catalogue:
+    def _catalogue_for(self, settings: EngineSettings) -> Catalogue:
         if (settings.tools, settings.keep_tools) == (self.settings.tools, self.settings.keep_tools):
             return self.catalogue
         catalogue = self._catalogue_of(settings)
         catalogue.restore(self.catalogue.checkpoint())
         return catalogue
 
-    def _catalogue_of(self, settings: Settings) -> Catalogue:
+    def _catalogue_of(self, settings: EngineSettings) -> Catalogue:
         return Catalogue(settings.tools or (), settings.keep_tools, self._embeddings)
 
-    def _apply(self, settings: Settings, opening: list[Message], catalogue: Catalogue, anew: bool = False) -> None:
+    def _apply(
+        self, settings: EngineSettings, opening: list[Message], catalogue: Catalogue, anew: bool = False
+    ) -> None:
         context, recall_name = self._context, free_name("recall", catalogue.names)
         argument = self._argument if settings.system == self.settings.system else _system_argument(settings)
         given = system_text(argument)
@@ -107,7 +109,7 @@ class PrefixKeeper:
         context.recall_hint = settings.recall_hint or (recall_hint(recall_name) if own else "")
 
 
-def _system_argument(settings: Settings) -> tuple[Message, ...]:
+def _system_argument(settings: EngineSettings) -> tuple[Message, ...]:
     return (Message(wire.parse_system(settings.system), "injected"),) if settings.system else ()
 
 

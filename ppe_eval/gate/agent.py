@@ -57,6 +57,8 @@ def _place_of_script(words: list[str]) -> int | None:
 
 
 class OwnAgent:
+    """Attempts tasks with the user's own agent program."""
+
     def __init__(self, command: list[str], arms: Mapping[str, Package], settings: GateSettings) -> None:
         self._command, self._arms, self._settings = command, arms, settings
         self._server_names = {server.name for package in arms.values() for server in package.servers}

@@ -36,6 +36,8 @@ _REQUEST = Path(__file__).with_name("starter") / "drafting.md"
 
 @dataclass(frozen=True)
 class Drafts:
+    """The tasks that a model wrote for a package."""
+
     tasks: list[Task]
     refused: int  # the model's drafts that were no valid task, or were repeats
 

@@ -9,10 +9,10 @@ from ppe_eval.base.errors import InputError, PpeError
 from ppe_eval.cost import DEFAULT_PRICE_MODEL
 from ppe_eval.gate import conclusion, notes
 from ppe_eval.gate.agent import OwnAgent
-from ppe_eval.gate.history import load_history
 from ppe_eval.gate.inputs import GateInputs, GateRequest
 from ppe_eval.gate.loop import BuiltInLoop
 from ppe_eval.gate.plan import GatePlan, make_plan
+from ppe_eval.gate.recorded_session import load_history
 from ppe_eval.gate.results import JUNIT_FILE, GateResults, Trial
 from ppe_eval.gate.sandbox import Sandboxes
 from ppe_eval.gate.static import check_statically

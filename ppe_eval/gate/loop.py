@@ -9,8 +9,8 @@ from ppe_eval import wire
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.engine.engine import Engine
 from ppe_eval.gate import install, resident
-from ppe_eval.gate.history import replay
 from ppe_eval.gate.package import McpTool, Package
+from ppe_eval.gate.recorded_session import replay
 from ppe_eval.gate.results import GateSettings, HistoryHeld
 from ppe_eval.gate.sandbox import Sandbox, TrialError
 from ppe_eval.gate.tasks import Task, TaskFile

@@ -15,11 +15,11 @@ LOOP_TOKENS = 100_000
 JUNIT_FILE = "junit.xml"
 
 
-class _Frozen(BaseModel):
+class _FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class GateSettings(_Frozen):
+class GateSettings(_FrozenModel):
     """All that decides what the trials measure. A resumed run must have the same."""
 
     model: str | None = None
@@ -43,7 +43,7 @@ class GateSettings(_Frozen):
     max_resident: int | None = None
 
 
-class PackageInfo(_Frozen):
+class PackageInfo(_FrozenModel):
     path: str
     hash: str
     parts: list[str]
@@ -58,17 +58,19 @@ class PackageInfo(_Frozen):
         return name if name.strip(".") else ", ".join(self.parts[:3]) or "the package"
 
 
-class TaskText(_Frozen):
+class TaskText(_FrozenModel):
     prompt: str
     expected: list[str]  # each check, in words
 
 
-class FailedCheck(_Frozen):
+class FailedCheck(_FrozenModel):
     expected: str
     found: str  # empty where that is the trial's answer
 
 
-class Trial(_Frozen):
+class Trial(_FrozenModel):
+    """One attempt at one task in one arm."""
+
     task: str
     arm: str
     repeat: int
@@ -86,7 +88,7 @@ class Trial(_Frozen):
     failures: list[FailedCheck] = []
 
 
-class HistoryHeld(_Frozen):
+class HistoryHeld(_FrozenModel):
     """An arm's context at the end of the replayed session."""
 
     tokens: int  # of the session itself
@@ -94,7 +96,9 @@ class HistoryHeld(_Frozen):
     package_in_context: bool
 
 
-class Arm(_Frozen):
+class Arm(_FrozenModel):
+    """The totals of one of the conditions that are compared, such as with the package or without it."""
+
     trials: int  # those scored: passed, failed or ran out
     passed: int
     ran_out: int
@@ -113,28 +117,28 @@ class Arm(_Frozen):
     history: HistoryHeld | None
 
 
-class ArmComparison(_Frozen):
+class ArmComparison(_FrozenModel):
     versus: str
     contrast: Contrast
     fisher_p: float  # on the tasks passed in every trial; unpaired, and no part of the verdict
     fisher_informative: bool
 
 
-class CostComparison(_Frozen):
+class CostComparison(_FrozenModel):
     """Of two strategies, over the tasks that both finished."""
 
     ratio: float  # the tested strategy's cost over the other's
     paired_p: float  # on each task's mean cost, two-sided
 
 
-class StaticCheck(_Frozen):
+class StaticCheck(_FrozenModel):
     name: str
     passed: bool
     figures: str  # safe to publish
     findings: tuple[str, ...] = ()  # these quote the package
 
 
-class Displacement(_Frozen):
+class Displacement(_FrozenModel):
     """A replayed session without the package and with it. Sizes are means over its requests."""
 
     requests: int
@@ -143,14 +147,14 @@ class Displacement(_Frozen):
     fits: bool
 
 
-class StaticReport(_Frozen):
+class StaticReport(_FrozenModel):
     checks: list[StaticCheck]
     price_model: str
     session_usd: float | None
     displacement: Displacement
 
 
-class GateResults(_Frozen):
+class GateResults(_FrozenModel):
     kind: Literal["gate"] = "gate"
     format_version: int = 2
     version: str = __version__

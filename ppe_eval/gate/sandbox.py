@@ -110,6 +110,8 @@ def _leads_to(link: Path, hidden: set[Path]) -> bool:
 
 
 class Sandbox:
+    """One trial's workspace and home folder."""
+
     def __init__(self, root: Path, owner: Sandboxes) -> None:
         self.root = root
         self.workspace, self.home = root / "workspace", root / "home"

@@ -10,9 +10,9 @@ from ppe_eval.base.redact import redact_all
 from ppe_eval.cost import price_model
 from ppe_eval.engine.engine import Engine
 from ppe_eval.gate import resident
-from ppe_eval.gate.history import replay
 from ppe_eval.gate.package import Package
 from ppe_eval.gate.package.stdio import list_server
+from ppe_eval.gate.recorded_session import replay
 from ppe_eval.gate.results import Displacement, GateSettings, StaticCheck, StaticReport
 from ppe_eval.trace.events import Usage
 from ppe_eval.trace.session import Trace

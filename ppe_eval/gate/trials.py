@@ -10,7 +10,7 @@ from typing import Protocol
 
 from ppe_eval import cost
 from ppe_eval.base.errors import PpeError
-from ppe_eval.checks import Outcome
+from ppe_eval.checks import Submission
 from ppe_eval.gate.package.disk import as_text
 from ppe_eval.gate.results import FailedCheck, Trial, TrialResult
 from ppe_eval.gate.sandbox import MAX_OUTPUT_BYTES, Sandbox, Sandboxes, TrialError
@@ -85,6 +85,8 @@ def upper_bound_usd(model: str | None, prompt_tokens: int, output_tokens: int) -
 
 
 class Solver(Protocol):
+    """What attempts tasks: the built-in loop, or the user's own agent."""
+
     def attempt(self, task: Task, arm: str, repeat: int, sandbox: Sandbox, attempt: Attempt) -> None:
         """Raises TrialError where the trial cannot be graded."""
 
@@ -181,7 +183,7 @@ class TrialRunner:
                 self._solver.attempt(task, arm, repeat, sandbox, attempt)
                 if attempt.ran_out_of:
                     return "ran out", f"out of {attempt.ran_out_of}"
-                outcome = Outcome(attempt.answer, attempt.calls, _FilesLeft(sandbox, attempt.answer))
+                outcome = Submission(attempt.answer, attempt.calls, _FilesLeft(sandbox, attempt.answer))
                 for number, check in enumerate(task.checks, 1):
                     if (found := check.failure(outcome)) is not None:
                         failed.append(f"check {number} ({check.kind})")

@@ -30,6 +30,8 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Decision:
+    """A verdict, and the comparisons that it rests on."""
+
     verdict: GateVerdict
     status: Status
     baseline: Contrast

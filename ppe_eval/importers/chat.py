@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.importers.conversations import RESPONSE, Conversation
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.conversations import RESPONSE, LoggedConversation
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.limits import check_nesting
 from ppe_eval.importers.values import (
     Record,
@@ -34,7 +34,7 @@ def content_of(message: Record) -> Any:
     return next((message[key] for key in ("content", "text", "value", "system_prompt") if message.get(key)), "")
 
 
-def describe_reply(reply: Reply, facts: Record) -> None:
+def describe_reply(reply: DraftReply, facts: Record) -> None:
     """Take what a provider's response says about itself."""
     reply.usage = provider_usage(facts.get("usage")) or reply.usage
     reply.model, reply.id = facts.get("model") or reply.model, facts.get("id") or reply.id
@@ -45,7 +45,7 @@ class ChatReader:
         self.draft = draft
 
     @classmethod
-    def read(cls, conversation: Conversation) -> Draft:
+    def read(cls, conversation: LoggedConversation) -> Draft:
         reader = cls(conversation.draft())
         reader.draft.read(conversation.messages, reader.add)
         return reader.draft
@@ -84,7 +84,7 @@ class ChatReader:
         else:
             self.draft.output(text)
 
-    def assistant(self, message: Record) -> Reply:
+    def assistant(self, message: Record) -> DraftReply:
         parts = parts_of(content_of(message))
         calls = _calls(message, parts)
         for part in parts:

@@ -15,7 +15,9 @@ _OPEN_THREADS = 64
 
 
 @dataclass
-class Conversation:
+class LoggedConversation:
+    """A list of messages, as a log holds it."""
+
     messages: list[Any]
     wrapper: Record = field(default_factory=dict)  # what the log says around the list
     replies: list[Record] | None = None  # in a log of requests: what answered the last one
@@ -42,10 +44,10 @@ def _is_foreign_message(record: Any) -> bool:
     return dig(record, "type") in ("user", "assistant", "user_message", "assistant_message") and "role" not in record
 
 
-def unwrap(record: Any) -> Conversation | None:
+def unwrap(record: Any) -> LoggedConversation | None:
     """The conversation in a list, a run, a request, or a request with its response."""
     if isinstance(record, list):
-        return Conversation(record) if any(map(is_message, record)) else None
+        return LoggedConversation(record) if any(map(is_message, record)) else None
     if not isinstance(record, dict) or is_message(record):
         return None
     request = decoded(dig(record, "request", "body") or record.get("request") or record.get("responses_create_params"))
@@ -53,11 +55,11 @@ def unwrap(record: Any) -> Conversation | None:
     response = decoded(dig(record, "response", "body") or record.get("response")) or record
     replies = _replies(response)
     if replies and isinstance(wrapper.get("input"), str):
-        return Conversation([{"role": "user", "content": wrapper["input"]}], wrapper, replies)
+        return LoggedConversation([{"role": "user", "content": wrapper["input"]}], wrapper, replies)
     for key in LIST_KEYS:
         if isinstance(messages := decoded(wrapper.get(key)), list) and any(map(is_message, messages)):
             repeats_history = "request" in record or "episode" in record
-            return Conversation(messages, wrapper, replies or ([] if repeats_history else None))
+            return LoggedConversation(messages, wrapper, replies or ([] if repeats_history else None))
     return None
 
 
@@ -79,14 +81,14 @@ class RequestThread:
     """Requests that each repeat the one before, joined into one conversation."""
 
     def __init__(self) -> None:
-        self.conversation = Conversation([])
+        self.conversation = LoggedConversation([])
         self._sent: list[int] = []
         self._was_answered = False
 
     def continues_in(self, sent: list[int]) -> bool:
         return len(sent) >= len(self._sent) + self._was_answered and sent[: len(self._sent)] == self._sent
 
-    def add(self, exchange: Conversation, sent: list[int]) -> None:
+    def add(self, exchange: LoggedConversation, sent: list[int]) -> None:
         new = exchange.messages[len(self._sent) :]
         # The request repeats the last reply, but the response had it with its usage.
         echo = next((n for n, message in enumerate(new) if not _is_reply(message)), len(new))
@@ -95,7 +97,7 @@ class RequestThread:
         self._sent, self._was_answered = sent, bool(exchange.replies)
 
 
-def join(threads: list[RequestThread], exchange: Conversation) -> RequestThread:
+def join(threads: list[RequestThread], exchange: LoggedConversation) -> RequestThread:
     """Add a request to the most recent thread that it continues, or to a new one, which then stands last."""
     sent = [_gist(message) for message in exchange.messages]
     thread = next((thread for thread in reversed(threads[-_OPEN_THREADS:]) if thread.continues_in(sent)), None)
@@ -112,7 +114,7 @@ def _gist(message: Any) -> int:
     return hash((as_text(dig(message, "role")), *(as_text(part.get("text") or part.get("content")) for part in parts)))
 
 
-def find_conversations(records: Iterator[Any], damage: Damage) -> Iterator[Conversation]:
+def find_conversations(records: Iterator[Any], damage: Damage) -> Iterator[LoggedConversation]:
     """Each wrapped list is a conversation, and all the bare messages together are one."""
     bare: list[Any] = []
     threads: list[RequestThread] = []
@@ -130,7 +132,7 @@ def find_conversations(records: Iterator[Any], damage: Damage) -> Iterator[Conve
     if any(map(_is_foreign_message, bare)):
         raise NotALog("not a log in any known format: its messages have a `type` where a `role` is expected")
     if any(map(is_message, bare)):
-        yield Conversation(bare)
+        yield LoggedConversation(bare)
     else:
         for _ in bare:
             damage.skip("record without messages")

@@ -27,7 +27,7 @@ _UNREADABLE = {"encrypted_content", "redacted_thinking"}
 
 
 @dataclass
-class Reply:
+class DraftReply:
     """One model reply, which a log can spread over many records."""
 
     at: float | None = None
@@ -52,7 +52,7 @@ class Reply:
 
 
 @dataclass
-class Fold:
+class DraftCompaction:
     """A recorded compaction."""
 
     summary: str | None = None
@@ -71,11 +71,13 @@ class ContextCleared:
     """The harness emptied the context."""
 
 
-DraftEntry = Event | Reply | Fold | ContextCleared
+DraftEntry = Event | DraftReply | DraftCompaction | ContextCleared
 
 
 @dataclass
 class Draft:
+    """A session as far as it has been read. `traces` finishes it."""
+
     id: Any = None
     label: Any = None  # names a session that has no id, such as by its task
     system: Any = None
@@ -150,7 +152,7 @@ class Draft:
     def output(self, text: str, is_error: Any = False) -> None:
         """The output of a command that the latest reply wrote in its text, and which names no call."""
         reply = self.entries[-1] if self.entries else None
-        if not isinstance(reply, Reply):
+        if not isinstance(reply, DraftReply):
             self.injected(text)
             return
         if not reply.calls:
@@ -165,12 +167,12 @@ class Draft:
     def entries_at(self, places: Iterable[int]) -> list[DraftEntry]:
         return [self.entries[place] for place in places]
 
-    def reply(self, **facts: Any) -> Reply:
-        self.entries.append(reply := Reply(timestamp(self.at), **facts))
+    def reply(self, **facts: Any) -> DraftReply:
+        self.entries.append(reply := DraftReply(timestamp(self.at), **facts))
         return reply
 
-    def fold(self, summary: Any = None, **facts: Any) -> Fold:
-        self.entries.append(fold := Fold(summary, **facts))
+    def fold(self, summary: Any = None, **facts: Any) -> DraftCompaction:
+        self.entries.append(fold := DraftCompaction(summary, **facts))
         return fold
 
     def side_call(
@@ -209,7 +211,7 @@ class Draft:
         tools = objects(decoded(self.tools))
         check_nesting(tools)
         usages = [self.total_usage, *(call.usage for call in calls)]
-        usages += [entry.usage for entry in self.entries if isinstance(entry, Reply)]
+        usages += [entry.usage for entry in self.entries if isinstance(entry, DraftReply)]
         if bad := sum(usage is BAD_USAGE for usage in usages):
             self.warnings.append(f"a null, negative or non-numeric token count in {bad} call(s): their cost is unknown")
         trace = Trace(
@@ -243,9 +245,9 @@ class Draft:
             if isinstance(entry, Event):
                 # A sub-agent's prompts are its parent's words, not a person's.
                 events[id(entry)] = replace(entry, origin="injected") if self.is_subagent and entry.is_human else entry
-            elif isinstance(entry, Reply) and not entry.is_fragment:
+            elif isinstance(entry, DraftReply) and not entry.is_fragment:
                 events[id(entry)] = entry.event()
-            elif isinstance(entry, Fold):
+            elif isinstance(entry, DraftCompaction):
                 compactions.append(entry.compaction(len(events), events))
             elif isinstance(entry, ContextCleared) and events:
                 clears.append(len(events))
@@ -253,14 +255,14 @@ class Draft:
 
     def _counts(self, side: Counts) -> Counts:
         entries = [entry for position, entry in enumerate(self.entries) if position not in self.copied]
-        replies = [entry for entry in entries if isinstance(entry, Reply)]
+        replies = [entry for entry in entries if isinstance(entry, DraftReply)]
         total = _known(self.total_usage)
         unknown = sum(reply.model_calls for reply in replies if not _known(reply.usage))
         return Counts(
             human_turns=sum(isinstance(entry, Event) and entry.opens_turn for entry in entries),
             model_calls=sum(reply.model_calls for reply in replies),
             tool_calls=sum(len(reply.calls) - reply.implied_calls for reply in replies),
-            recorded_compactions=sum(isinstance(entry, Fold) for entry in entries),
+            recorded_compactions=sum(isinstance(entry, DraftCompaction) for entry in entries),
             usage=total or sum((reply.usage for reply in replies if reply.usage), side.usage),
             calls_without_usage=0 if total else unknown + side.calls_without_usage,
             side_calls=side.side_calls,

@@ -10,7 +10,7 @@ from typing import Any
 from ppe_eval.trace.events import Event, Usage
 from ppe_eval.trace.session import COUNT_FIELDS, USAGE_FIELDS, Counts, LoggedSideCall, Trace, side_call_counts
 
-Tally = tuple[int, ...]  # the numbers of a `Counts`, flat
+FlatCounts = tuple[int, ...]  # the numbers of a `Counts`, flat
 _PLAIN_COUNTS, _TOKEN_COUNTS = attrgetter(*COUNT_FIELDS), attrgetter(*USAGE_FIELDS)
 
 
@@ -23,7 +23,7 @@ class Fingerprint:
     is_subagent: bool
     started: float | None
     counts: Counts
-    steps: dict[int, Tally]  # for each reply, by its key: what it and the events leading to it add to the counts
+    steps: dict[int, FlatCounts]  # for each reply, by its key: what it and the events leading to it add to the counts
     bills: dict[int, int]  # for each reply's key: its id and usage alone, as a fork may copy those without the text
 
 
@@ -83,7 +83,7 @@ def fingerprint(trace: Trace) -> Fingerprint:
     return Fingerprint(trace.id, trace.parent, trace.is_subagent, started, trace.counts, steps, bills)
 
 
-def _tally(counts: Counts) -> Tally:
+def _tally(counts: Counts) -> FlatCounts:
     return (*_PLAIN_COUNTS(counts), *_TOKEN_COUNTS(counts.usage), *_TOKEN_COUNTS(counts.subagent_usage))
 
 
@@ -124,7 +124,7 @@ def own_counts(prints: Sequence[Fingerprint]) -> list[Counts]:
     return [_without(session.counts, (session.steps[key] for key in keys)) for session, keys in pairs]
 
 
-def _without(counts: Counts, parts: Iterable[Tally]) -> Counts:
+def _without(counts: Counts, parts: Iterable[FlatCounts]) -> Counts:
     return _sum([_tally(counts), *(tuple(-value for value in part) for part in parts)])
 
 
@@ -133,7 +133,7 @@ def totals(prints: Sequence[Fingerprint]) -> Counts:
     return _sum(map(_tally, [Counts(), *own_counts(prints)]))
 
 
-def _sum(tallies: Iterable[Tally]) -> Counts:
+def _sum(tallies: Iterable[FlatCounts]) -> Counts:
     numbers = (max(sum(column), 0) for column in zip(*tallies, strict=True))
     plain: dict[str, Any] = dict(zip(COUNT_FIELDS, numbers, strict=False))
     usage, delegated = (Usage(**dict(zip(USAGE_FIELDS, numbers, strict=False))) for _ in range(2))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.values import Record, as_text, objects, string, tool_call
 
 
@@ -11,7 +11,7 @@ class ItemReader:
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self.latest_reply: Reply | None = None
+        self.latest_reply: DraftReply | None = None
         self._is_open = False
         self._tools: dict[str, str] = {}
 
@@ -55,7 +55,7 @@ class ItemReader:
         if "call_id" not in item and kind != "function_call":  # the provider ran it, within the same reply
             self.draft.result(id, self.draft.text(item.get("output")) or "[Run by the provider; output not logged.]")
 
-    def _reply(self) -> Reply:
+    def _reply(self) -> DraftReply:
         if not (self.latest_reply and self._is_open):
             self.latest_reply, self._is_open = self.new_reply(), True
         return self.latest_reply
@@ -66,7 +66,7 @@ class ItemReader:
     def tool_of(self, call_id: Any) -> str | None:
         return self._tools.get(call_id)
 
-    def new_reply(self) -> Reply:
+    def new_reply(self) -> DraftReply:
         return self.draft.reply()
 
     def user(self, text: str) -> None:

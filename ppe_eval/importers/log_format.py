@@ -11,7 +11,7 @@ from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers import formats
-from ppe_eval.importers.conversations import Conversation
+from ppe_eval.importers.conversations import LoggedConversation
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.project import Project
 from ppe_eval.importers.values import Record
@@ -60,8 +60,8 @@ class MessageListFormat:
     """A dialect of the plain list of messages, in whatever that list is wrapped."""
 
     name: str
-    recognises: Callable[[Conversation], bool]
-    read: Callable[[Conversation], Draft]
+    recognises: Callable[[LoggedConversation], bool]
+    read: Callable[[LoggedConversation], Draft]
     generality: int = 0  # of those that recognise a list, the least general reads it
 
 

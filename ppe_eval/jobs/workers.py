@@ -23,6 +23,8 @@ WAKE_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Workers:
+    """Where a job's tasks run."""
+
     executor: Executor | None = None  # None is this process
     ahead: int = 1
 

@@ -28,6 +28,8 @@ class Pending(PpeError):
 
 @dataclass(frozen=True)
 class Limits:
+    """What a run may spend on models, and how it calls them."""
+
     max_spend: float = 5.0  # USD, over models with a price
     token_cap: int = 20_000_000  # over models without one
     concurrency: int = 16

@@ -12,6 +12,8 @@ USED_SHARE = 1 / 8  # of the output limit: a guess at a reply's length
 
 
 class Estimate(BaseModel):
+    """What a run would send to one model."""
+
     model: str
     url: str
     calls: int = 0

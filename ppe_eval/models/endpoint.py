@@ -34,6 +34,8 @@ TIMED_OUT, UNREACHABLE, DROPPED = "timed out", "unreachable", "the connection wa
 
 
 class Endpoint:
+    """One model at one provider's address."""
+
     def __init__(self, provider: str, model: str, base_url: str | None, timeout: float) -> None:
         self.model = model
         self.format = FORMAT_OF_PROVIDER[provider]

@@ -34,6 +34,8 @@ _LEAST_MISSING = 256
 
 @dataclass(frozen=True)
 class Fault:
+    """A failed attempt at a call, and what to do next."""
+
     message: str
     then: Literal["retry", "give up", "stop"]
     wait: float | None = None  # what the server asked for

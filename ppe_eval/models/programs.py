@@ -37,7 +37,7 @@ _LIMIT_REACHED = re.compile(r"usage limit|hit your.{0,20}limit|limit reached|quo
 
 
 @dataclass(frozen=True)
-class ProgramOutput:
+class ProgramAnswer:
     text: str = ""
     usage: Usage = field(default_factory=Usage)
     failure: str | None = None  # in the program's words
@@ -45,6 +45,8 @@ class ProgramOutput:
 
 
 class Program(ABC):
+    """An installed coding agent that can answer in place of an API."""
+
     name: str
     variables: dict[str, str] = {}
     caveat = ""
@@ -54,7 +56,7 @@ class Program(ABC):
         """The prompt comes on standard input."""
 
     @abstractmethod
-    def read(self, records: list[Json]) -> ProgramOutput | None:
+    def read(self, records: list[Json]) -> ProgramAnswer | None:
         """From the JSON lines that it printed. None if they hold no outcome."""
 
 
@@ -67,7 +69,7 @@ class ClaudeCode(Program):
         output = ["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
         return [*output, *nothing_added, "--system-prompt", INSTRUCTIONS]
 
-    def read(self, records: list[Json]) -> ProgramOutput | None:
+    def read(self, records: list[Json]) -> ProgramAnswer | None:
         result = _last_of_type(records, "result")
         if result is None:
             return None
@@ -75,8 +77,8 @@ class ClaudeCode(Program):
         usage = _usage(result, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         ending = {"refusal": faults.REFUSED, "max_tokens": faults.CUT_OFF}.get(result.get("stop_reason") or "")
         if result.get("is_error") and not ending:
-            return ProgramOutput(usage=usage, failure=text or str(result.get("subtype")))
-        return ProgramOutput(text, usage, ending=ending)
+            return ProgramAnswer(usage=usage, failure=text or str(result.get("subtype")))
+        return ProgramAnswer(text, usage, ending=ending)
 
 
 class Codex(Program):
@@ -121,16 +123,16 @@ class Codex(Program):
         except (OSError, ValueError) as error:
             raise PpeError(f"cannot read {config}, to turn its MCP servers off: {error}") from error
 
-    def read(self, records: list[Json]) -> ProgramOutput | None:
+    def read(self, records: list[Json]) -> ProgramAnswer | None:
         if failed := _last_of_type(records, "turn.failed"):
-            return ProgramOutput(failure=str(failed.get("error", {}).get("message")))
+            return ProgramAnswer(failure=str(failed.get("error", {}).get("message")))
         completed = _last_of_type(records, "turn.completed")
         if completed is None:
             return None
         message = _last_of_type([record.get("item", {}) for record in records], "agent_message") or {}
         usage = _usage(completed, "input_tokens", "cached_input_tokens", "cache_write_input_tokens")
         fresh = max(usage.input - usage.cache_read - usage.cache_write, 0)
-        return ProgramOutput(message.get("text", ""), replace(usage, input=fresh))
+        return ProgramAnswer(message.get("text", ""), replace(usage, input=fresh))
 
 
 PROGRAMS: dict[str, Program] = {program.name: program for program in (ClaudeCode(), Codex())}
@@ -192,7 +194,7 @@ class ProgramClient(Client):
             raise self.account.stop(f"`{name}` keeps failing ({said}): check that it is up to date and signed in")
         return error
 
-    def _run(self, prompt: bytes) -> ProgramOutput:
+    def _run(self, prompt: bytes) -> ProgramAnswer:
         """Its input and output are files: a pipe can be held open by a process that it started."""
         with tempfile.TemporaryDirectory(prefix="ppe-eval-", ignore_cleanup_errors=True) as folder:
             scratch = Path(folder)
@@ -200,11 +202,11 @@ class ProgramClient(Client):
             (scratch / "in").write_bytes(prompt)
             command = [self.find_program(), *self._program.arguments(prompt, scratch), *self._model_option]
             if not self._ends_in_time(command, scratch):
-                return ProgramOutput(failure=TIMED_OUT)
+                return ProgramAnswer(failure=TIMED_OUT)
             if output := self._program.read(_records(scratch / "out")):
                 return output
             last_lines = (scratch / "errors").read_text("utf-8", "replace").strip().splitlines()[-3:]
-            return ProgramOutput(failure="\n".join(last_lines) or "it ended without an answer")
+            return ProgramAnswer(failure="\n".join(last_lines) or "it ended without an answer")
 
     def _ends_in_time(self, command: list[str], scratch: Path) -> bool:
         with (

@@ -13,7 +13,7 @@ from typing import Any
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.files import write_atomic
 from ppe_eval.importers.values import dig
-from ppe_eval.proxy.recall import SERVER_NAME
+from ppe_eval.proxy.recall_server import SERVER_NAME
 from ppe_eval.proxy.server import Proxy
 from ppe_eval.proxy.upstream import LOCAL_HOSTS
 

@@ -26,6 +26,8 @@ _SET_UP = """
 
 @dataclass(frozen=True)
 class LoggedCall:
+    """What the conversation's next request needs to know of this one."""
+
     view: str = ""  # names the fold that the request grew from; empty for the client's own history
     thinking_from: int = 0  # the first item whose signed thinking is valid in that view
     given_up: str = ""  # the strategy and budget under which the conversation could not be rewritten

@@ -34,7 +34,7 @@ class ModelCall:
 
 
 @dataclass
-class Totals:
+class ProxyTotals:
     """Tokens and costs cover the calls whose usage is known. A cost is None once a model's price is unknown."""
 
     calls: int = 0

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from ppe_eval.engine.engine import Engine
 from ppe_eval.proxy.call_log import CallLog
-from ppe_eval.proxy.history import History
+from ppe_eval.proxy.client_history import ClientHistory
 from ppe_eval.proxy.replies import ReplyCopy
 from ppe_eval.proxy.speakers import events_in
 from ppe_eval.strategies import make_strategy
@@ -26,7 +26,7 @@ MAX_TOKENS_HELD = 10_000_000  # in all their histories
 
 
 @dataclass(frozen=True)
-class EngineSettings:
+class ConversationSettings:
     strategy: str
     budget: int  # for the history, once the client's system prompt and tools are taken off
     recall_hint: str
@@ -34,7 +34,9 @@ class EngineSettings:
 
 
 class Conversation:
-    def __init__(self, settings: EngineSettings, log: CallLog) -> None:
+    """An engine, and how much of a client's history it has been given."""
+
+    def __init__(self, settings: ConversationSettings, log: CallLog) -> None:
         self.settings, self._log = settings, log
         strategy = make_strategy(settings.strategy)
         if isinstance(strategy, Ppe) and strategy.idle is None:  # here the client picks the lifetime
@@ -52,17 +54,17 @@ class Conversation:
         self.before_turn: Conversation | None = None
         self._fork_depth = 0
 
-    def is_continued_by(self, history: History) -> bool:
+    def is_continued_by(self, history: ClientHistory) -> bool:
         return self.length in history.steps and history.digests[self.length] == self.digest
 
-    def catch_up(self, history: History) -> Prompt:
+    def catch_up(self, history: ClientHistory) -> Prompt:
         for step in history.steps:
             if step > self.length or self.prompt is None:
                 self._take_step(history, step)
         assert self.prompt
         return self.prompt
 
-    def _take_step(self, history: History, step: int) -> None:
+    def _take_step(self, history: ClientHistory, step: int) -> None:
         events = list(events_in(history.items[self.length : step], history.format))
         is_worth_a_fork = step == history.steps[-1] and self.tokens > self.settings.budget
         if is_worth_a_fork and any(event.opens_turn for event in events):
@@ -78,7 +80,7 @@ class Conversation:
             self.fold_name = hashlib.sha256(said.encode()).hexdigest()
         self.length, self.digest = step, history.digests[step]
 
-    def _time_of(self, history: History, step: int) -> float | None:
+    def _time_of(self, history: ClientHistory, step: int) -> float | None:
         if self.prompt is None:  # sessions that are days apart can open alike
             return None
         if logged := self._log.get(history.digests[step]):
@@ -107,7 +109,7 @@ class Conversations:
     def __iter__(self) -> Iterator[Conversation]:
         return iter(self._held)
 
-    def follow(self, history: History, settings: EngineSettings) -> tuple[Conversation, Prompt]:
+    def follow(self, history: ClientHistory, settings: ConversationSettings) -> tuple[Conversation, Prompt]:
         """The conversation that `history` belongs to, and its next request. One whose engine fails is forgotten."""
         known = [*self._held, *(each.before_turn for each in self._held if each.before_turn)]
         usable = [each for each in known if each.settings == settings and each.is_continued_by(history)]

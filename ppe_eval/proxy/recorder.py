@@ -10,7 +10,7 @@ from ppe_eval.base.errors import PpeError
 from ppe_eval.base.files import make_folder, make_private_folder
 from ppe_eval.base.redact import cause_of
 from ppe_eval.proxy.call_log import CallLog
-from ppe_eval.proxy.history import History, blocks_of, without_marks
+from ppe_eval.proxy.client_history import ClientHistory, blocks_of, without_client_marks
 from ppe_eval.proxy.speakers import events_in
 from ppe_eval.trace.events import Event, Usage
 from ppe_eval.trace.native import write_trace
@@ -27,12 +27,12 @@ class Recorder:
     def __init__(self, folder: Path, log: CallLog, notify: Callable[[str], None]) -> None:
         self._folder = make_folder(folder) if folder.exists() else make_private_folder(folder)
         self._log, self._notify = log, notify
-        self._waiting: dict[bytes, tuple[History, Event | None]] = {}
+        self._waiting: dict[bytes, tuple[ClientHistory, Event | None]] = {}
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, daemon=True)
         self._writer.start()
 
-    def add(self, history: History, reply: Event | None) -> None:
+    def add(self, history: ClientHistory, reply: Event | None) -> None:
         if history.previous_digest or _tools(history):  # not a side request, such as for a title
             with self._lock:
                 for step in history.steps:
@@ -58,7 +58,7 @@ class Recorder:
     def _path(self, digest: bytes) -> Path:
         return self._folder / f"proxy-{digest.hex()[:16]}.jsonl"
 
-    def _write(self, path: Path, history: History, reply: Event | None) -> None:
+    def _write(self, path: Path, history: ClientHistory, reply: Event | None) -> None:
         events = tuple(self._events(history, reply))
         replies = [event for event in events if event.role == "assistant"]
         counts = Counts(
@@ -76,7 +76,7 @@ class Recorder:
         for shorter in {self._path(history.digests[step]) for step in history.steps[:-1]} - {path}:
             shorter.unlink(missing_ok=True)
 
-    def _events(self, history: History, last_reply: Event | None) -> Iterator[Event]:
+    def _events(self, history: ClientHistory, last_reply: Event | None) -> Iterator[Event]:
         """Each reply is one event, with what the call log knows of its call. Forks share their events' ids."""
         steps = [list(events_in(history.items[a:b], history.format)) for a, b in pairwise([0, *history.steps])]
         for start, events in zip([0, *history.steps], [*steps, [last_reply] if last_reply else []], strict=True):
@@ -88,15 +88,15 @@ class Recorder:
             yield from (replace(event, original=None) for event in events if event.role != "assistant")
 
 
-def _system(history: History) -> str:
+def _system(history: ClientHistory) -> str:
     opening = [block for item in history.opening for block in blocks_of(item.get("content"))]
     blocks = [*blocks_of(history.body.get("system") or history.body.get("instructions")), *opening]
     return "\n\n".join(str(block["text"]) for block in blocks if block.get("text"))
 
 
-def _tools(history: History) -> tuple[dict[str, object], ...]:
+def _tools(history: ClientHistory) -> tuple[dict[str, object], ...]:
     return tuple(
-        without_marks(tool)
+        without_client_marks(tool)
         for holder in (history.body, *history.opening, *history.tool_changes)
         for tool in holder.get("tools") or ()
     )

@@ -15,8 +15,8 @@ from ppe_eval.context.context import SMALLEST_ROOM
 from ppe_eval.cost import DEFAULT_PRICE_MODEL, price_model
 from ppe_eval.proxy.call_log import CallLog, LoggedCall
 from ppe_eval.proxy.calls import ModelCall
-from ppe_eval.proxy.conversations import Conversation, Conversations, EngineSettings
-from ppe_eval.proxy.history import History, blocks_of, is_reply
+from ppe_eval.proxy.client_history import ClientHistory, blocks_of, is_reply
+from ppe_eval.proxy.conversations import Conversation, Conversations, ConversationSettings
 from ppe_eval.proxy.replies import UNREADABLE, ReplyCopy, unpacked
 from ppe_eval.strategies import make_strategy
 from ppe_eval.trace.prompt import Prompt
@@ -41,7 +41,7 @@ class Outgoing:
     reply: ReplyCopy
     original: bytes  # the client's body, in the Content-Encoding `encoding`
     encoding: str
-    history: History | None = None
+    history: ClientHistory | None = None
     before: LoggedCall = field(default_factory=LoggedCall)  # the conversation's call before this one
     logged: LoggedCall = field(default_factory=LoggedCall)  # this one
 
@@ -51,6 +51,8 @@ class Outgoing:
 
 
 class Rewriter:
+    """Turns each of a client's requests into the one that goes upstream."""
+
     def __init__(self, strategy: str, budget: int, log: CallLog, notify: Callable[[str], None]) -> None:
         sample = make_strategy(strategy)
         self._is_bounded, self.can_recall = sample.bounded, sample.recall
@@ -102,7 +104,7 @@ class Rewriter:
     def _unchanged(self, format: str, data: bytes, encoding: str) -> Outgoing | None:
         try:
             body = json.loads(unpacked(data, encoding))
-            history = History(format, body) if History.is_in(format, body) else None
+            history = ClientHistory(format, body) if ClientHistory.is_in(format, body) else None
             tokens = history.fixed_tokens if history else _rough_tokens(body)
         except UNREADABLE:
             return None
@@ -117,7 +119,7 @@ class Rewriter:
                 call.cache_lifetime = LONG_LIFETIME if history.cache_mark["cache_control"]["ttl"] == "1h" else 0
         return outgoing
 
-    def _fit(self, outgoing: Outgoing, history: History) -> None:
+    def _fit(self, outgoing: Outgoing, history: ClientHistory) -> None:
         call = outgoing.call
         room = self._budget - math.ceil(history.fixed_tokens / _PREFIX_STEP) * _PREFIX_STEP
         if room < SMALLEST_ROOM and self._is_bounded:
@@ -125,7 +127,7 @@ class Rewriter:
         hint = RECALL_HINT if self.can_recall and _RECALL_OFFERED.search(history.prefix_text) else ""
         usual_lifetime = SHORT_LIFETIME if history.format == ANTHROPIC else openai_responses.SHORT_LIFETIME
         lifetime = max(call.cache_lifetime, usual_lifetime)
-        settings = EngineSettings(self._strategy, room if self._is_bounded else self._budget, hint, lifetime)
+        settings = ConversationSettings(self._strategy, room if self._is_bounded else self._budget, hint, lifetime)
         conversation, prompt = self._conversations.follow(history, settings)
         conversation.latest_reply = outgoing.reply
         outgoing.logged = replace(outgoing.logged, first_at=conversation.at)
@@ -153,7 +155,7 @@ class Rewriter:
         self._send(outgoing, history, "", None)
         return outgoing
 
-    def _send(self, outgoing: Outgoing, history: History, view: str, items: list[Json] | None) -> None:
+    def _send(self, outgoing: Outgoing, history: ClientHistory, view: str, items: list[Json] | None) -> None:
         """Send `items` in place of the history, or the history itself if there are none."""
         # Signed thinking holds only after the very messages that it was made after.
         before = outgoing.before
@@ -170,7 +172,7 @@ def _rough_tokens(body: Json) -> int:
     return count_tokens(json.dumps(body, ensure_ascii=False))
 
 
-def _rendered(prompt: Prompt, history: History, cache_lifetime: float) -> list[Json]:
+def _rendered(prompt: Prompt, history: ClientHistory, cache_lifetime: float) -> list[Json]:
     """The view as messages. It asks for caching only if the client did, and for the same lifetime."""
     breakpoints: tuple[int, ...] = ()
     if history.format == ANTHROPIC and history.cache_mark:
@@ -187,7 +189,7 @@ def _rendered(prompt: Prompt, history: History, cache_lifetime: float) -> list[J
     return [*items[:first_reply], *history.tool_changes, *items[first_reply:]]
 
 
-def _marked(item: Json, history: History) -> Json:
+def _marked(item: Json, history: ClientHistory) -> Json:
     key = "output" if "output" in item else "content"
     content = item.get(key)
     if isinstance(content, str):

@@ -17,10 +17,10 @@ from aiohttp import web
 from yarl import URL
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.proxy import DEFAULT_BUDGET, recall
+from ppe_eval.proxy import DEFAULT_BUDGET, recall_server
 from ppe_eval.proxy.call_log import CallLog
-from ppe_eval.proxy.calls import ModelCall, Totals
-from ppe_eval.proxy.history import format_of
+from ppe_eval.proxy.calls import ModelCall, ProxyTotals
+from ppe_eval.proxy.client_history import format_of
 from ppe_eval.proxy.recorder import Recorder
 from ppe_eval.proxy.replies import MAX_BODY_BYTES, ReplyCopy
 from ppe_eval.proxy.rewriter import Outgoing, Rewriter
@@ -53,7 +53,7 @@ class Proxy:
         after: Callable[[ModelCall], None] | None = None,
         notify: Callable[[str], None] | None = None,
     ) -> None:
-        self.totals = Totals()
+        self.totals = ProxyTotals()
         self.notices: list[str] = []
         self._before, self._after, self._listener = before, after, notify
         self.upstream = Upstream(upstream)
@@ -67,7 +67,7 @@ class Proxy:
             self._resources = stack.pop_all()
         port = self._socket.getsockname()[1]
         self.url = f"http://{LOOPBACK}:{port}"
-        self.recall_url, self.recall_token = self.url + RECALL_PATH, recall.recall_token(folder)
+        self.recall_url, self.recall_token = self.url + RECALL_PATH, recall_server.recall_token(folder)
         self.can_recall = self._rewriter.can_recall  # whether the strategy leaves refs that the tool takes
         self._own_hosts = {f"{LOOPBACK}:{port}", f"localhost:{port}"}
         if upstream and upstream.partition("://")[2].partition("/")[0] in self._own_hosts:
@@ -199,7 +199,9 @@ class Proxy:
             return _refusal(400, "expected one JSON-RPC message")
         if "id" not in message or "method" not in message:
             return web.Response(status=202)
-        return web.json_response(await self._in_worker(recall.answer_message, message, self._rewriter.conversations))
+        return web.json_response(
+            await self._in_worker(recall_server.answer_message, message, self._rewriter.conversations)
+        )
 
 
 def _listen(port: int) -> socket.socket:

@@ -8,7 +8,7 @@ from itertools import groupby
 from ppe_eval import wire
 from ppe_eval.importers.formats.claude_code.text import split_prompt, split_result
 from ppe_eval.importers.values import cut_elements
-from ppe_eval.proxy.history import blocks_of, changes_tools, is_reply, without_marks
+from ppe_eval.proxy.client_history import blocks_of, changes_tools, is_reply, without_client_marks
 from ppe_eval.trace.events import Event, Origin
 from ppe_eval.wire.common import ANTHROPIC, RESPONSES, Json
 
@@ -34,7 +34,7 @@ def origin_of(text: str) -> Origin:
 def events_in(items: Iterable[Json], format: str) -> Iterator[Event]:
     """The events of whole steps."""
     tools: dict[str | None, str] = {}  # names, by call id
-    for message in _whole_messages((without_marks(item) for item in items if not changes_tools(item)), format):
+    for message in _whole_messages((without_client_marks(item) for item in items if not changes_tools(item)), format):
         asides = []
         for event in wire.parse(message, format, origin_of):
             tools |= {call.id: call.name for call in event.calls}

@@ -10,7 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.proxy.history import PATH_ENDINGS, format_of
+from ppe_eval.proxy.client_history import PATH_ENDINGS, format_of
 from ppe_eval.wire.common import ANTHROPIC
 
 ANTHROPIC_ROOT = "https://api.anthropic.com"

@@ -11,7 +11,7 @@ from ppe_eval import stats
 from ppe_eval.base.errors import BudgetError
 from ppe_eval.cost import PriceModel
 from ppe_eval.jobs.workers import Workers
-from ppe_eval.recommend.choice import WHOLE_HISTORY, Candidate, Loss, Measure, Setting, is_judged
+from ppe_eval.recommend.choice import WHOLE_HISTORY, Loss, Measure, ScoredSetting, Setting, is_judged
 from ppe_eval.replay.corpus import with_hidden_summaries_empty
 from ppe_eval.replay.probes import Suite
 from ppe_eval.replay.run import replay_sessions
@@ -89,14 +89,14 @@ class Bench:
                     counts[Measure(suite, kind)].append(pair)
         return counts
 
-    def candidate(self, setting: Setting) -> Candidate:
+    def candidate(self, setting: Setting) -> ScoredSetting:
         """Judged on the suites replayed so far."""
         whole = self.counts(FULL)
         losses = [
             Loss(measure, _share(pairs), _share(whole[measure]) if measure in whole else 1.0, _standard_error(pairs))
             for measure, pairs in self.counts(setting).items()
         ]
-        return Candidate(setting, sum(self.costs(setting)) / len(self.sessions), losses)
+        return ScoredSetting(setting, sum(self.costs(setting)) / len(self.sessions), losses)
 
     def _sessions_under(self, setting: Setting, suite: str) -> list[Replayed]:
         pairs = zip(self._replayed[setting][suite], self._replayed[FULL][suite], strict=True)

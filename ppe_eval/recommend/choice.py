@@ -31,6 +31,8 @@ _SUITE_SUBJECTS = {
 
 
 class Setting(NamedTuple):
+    """A strategy at a budget."""
+
     strategy: str
     budget: int
 
@@ -49,6 +51,8 @@ class Measure(NamedTuple):
 
 
 class Loss(NamedTuple):
+    """How far a setting falls behind the whole history on one measure."""
+
     measure: Measure
     kept: float
     possible: float  # what the whole history scores
@@ -60,7 +64,7 @@ class Loss(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ScoredSetting:
     setting: Setting
     cost: float | None
     losses: list[Loss]  # one for each measure
@@ -93,7 +97,7 @@ class Candidate:
         return [loss for loss in self.worst_first if loss.size > margin + _ROUNDING]
 
 
-def best_first(candidates: Iterable[Candidate], margin: float) -> list[Candidate]:
+def best_first(candidates: Iterable[ScoredSetting], margin: float) -> list[ScoredSetting]:
     """Those within the margin on every measure, cheapest first; then the rest, by their mean loss.
 
     If none is within it, those whose mean loss is within the margin of the smallest lead, cheapest first.
@@ -102,7 +106,7 @@ def best_first(candidates: Iterable[Candidate], margin: float) -> list[Candidate
     least = min((one.mean_loss for one in candidates), default=0.0)
     any_is_within = any(one.is_within(margin) for one in candidates)
 
-    def rank(one: Candidate) -> tuple[float, float, float, int]:
+    def rank(one: ScoredSetting) -> tuple[float, float, float, int]:
         leads = one.is_within(margin) if any_is_within else one.mean_loss <= least + margin
         cost = inf if one.cost is None else one.cost
         return -1 if leads else one.mean_loss, cost, one.mean_loss, len(one.setting.strategy)
@@ -136,11 +140,11 @@ class RunChoice:
         self.unranked = [self._candidate(setting) for setting in self._cells if setting not in judged]
 
     @property
-    def pick(self) -> Candidate | None:
+    def pick(self) -> ScoredSetting | None:
         return self.ranking[0] if self.ranking else None
 
     @property
-    def runner_up(self) -> Candidate | None:
+    def runner_up(self) -> ScoredSetting | None:
         return next((one for one in self.ranking if one.setting.strategy != self.ranking[0].setting.strategy), None)
 
     def cells(self, setting: Setting) -> list[Cell]:
@@ -149,13 +153,13 @@ class RunChoice:
     def cell(self, setting: Setting, suite: str) -> Cell | None:
         return self._cells.get(setting, {}).get(suite)
 
-    def _candidate(self, setting: Setting) -> Candidate:
+    def _candidate(self, setting: Setting) -> ScoredSetting:
         possible = self._possible[setting.budget]
         losses = [Loss(measure, kept, possible[measure]) for measure, kept in _rates(self.cells(setting)).items()]
         cell = self.cell(setting, self.cost_suite)
         if cell is None:
-            return Candidate(setting, None, losses)
-        return Candidate(setting, cell.total_usd if self.is_priced else cell.resident_tokens, losses)
+            return ScoredSetting(setting, None, losses)
+        return ScoredSetting(setting, cell.total_usd if self.is_priced else cell.resident_tokens, losses)
 
     def _best_possible(self, budget: int) -> Mapping[Measure, float]:
         """The score of `full`. Without it: all that can be in context, or the best that a model did."""

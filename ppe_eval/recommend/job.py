@@ -18,9 +18,9 @@ from ppe_eval.cost import DEFAULT_PRICE_MODEL, PriceModel, price_model
 from ppe_eval.jobs import Display
 from ppe_eval.jobs.workers import Workers, open_workers
 from ppe_eval.recommend.bench import FULL, Bench, SampledSession
-from ppe_eval.recommend.choice import Candidate, Setting
-from ppe_eval.recommend.results import CheckedSetting, MeasureScore, Outcome, Recommendation, TriedSetting
-from ppe_eval.recommend.search import FINALISTS, Search
+from ppe_eval.recommend.choice import ScoredSetting, Setting
+from ppe_eval.recommend.results import CheckedSetting, Conclusion, MeasureScore, Recommendation, TriedSetting
+from ppe_eval.recommend.search import FINALISTS, SettingSearch
 from ppe_eval.replay.corpus import Session, read_batch, read_log, stretches, survey
 from ppe_eval.replay.plan import RECORDED, read_prefix
 from ppe_eval.replay.probes import Suite
@@ -69,10 +69,10 @@ def recommend(logs: Sequence[tuple[Path, str]], asked: SearchOptions, display: D
         has_enough = sum(_size(one) > budgets[0] for one in sessions) >= FEWEST_SESSIONS
         # Taking turns by size gives both halves long sessions, which decide the cost and the losses.
         choosing = Bench(sessions[::2] if has_enough else sessions, suites, workers)
-        search = Search(choosing, asked.margin, display)
+        search = SettingSearch(choosing, asked.margin, display)
         finalists = search.run(names, budgets)[:FINALISTS]
         reporting = Bench(sessions[1::2], suites, workers) if has_enough else choosing
-        return _Findings(asked, budgets, prices, search, choosing, reporting).recommendation(finalists)
+        return _FinalCheck(asked, budgets, prices, search, choosing, reporting).recommendation(finalists)
 
 
 def _ranked_strategies(given: Sequence[str]) -> list[str]:
@@ -132,17 +132,17 @@ def _useful_budgets(sessions: Sequence[SampledSession]) -> list[int]:
 
 
 @dataclass(frozen=True)
-class _Findings:
+class _FinalCheck:
     """Measures what the search chose, and writes it down."""
 
     asked: SearchOptions
     budgets: list[int]
     prices: PriceModel
-    search: Search
+    search: SettingSearch
     choosing: Bench
     reporting: Bench
 
-    def recommendation(self, finalists: list[Candidate]) -> Recommendation:
+    def recommendation(self, finalists: list[ScoredSetting]) -> Recommendation:
         bench, margin = self.reporting, self.asked.margin
         best, highest_cost = finalists[0], mean(self.choosing.costs(FULL)) * (1 - SMALLEST_SAVING)
         is_worthwhile = best.is_within(margin) and (best.cost or 0) < highest_cost
@@ -188,7 +188,7 @@ class _Findings:
             return list(self.choosing.sessions)
         return [*self.choosing.sessions, *self.reporting.sessions]
 
-    def _outcome(self, pick: CheckedSetting | None, best: Candidate) -> Outcome:
+    def _outcome(self, pick: CheckedSetting | None, best: ScoredSetting) -> Conclusion:
         if self.reporting is self.choosing:
             return "too few sessions"
         if pick:
@@ -226,7 +226,7 @@ class _Findings:
             measures=measures,
         )
 
-    def _tried(self, candidate: Candidate) -> TriedSetting:
+    def _tried(self, candidate: ScoredSetting) -> TriedSetting:
         worst = next(iter(candidate.worst_first), None)
         return TriedSetting(
             **candidate.setting._asdict(),

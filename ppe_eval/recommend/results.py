@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ppe_eval.results.run import Interval
 
-Outcome = Literal["recommended", "missed the margin", "too few sessions", "nothing within the margin", "no saving"]
+Conclusion = Literal["recommended", "missed the margin", "too few sessions", "nothing within the margin", "no saving"]
 
 
 class MeasureScore(BaseModel):
@@ -48,7 +48,7 @@ class TriedSetting(BaseModel):
 class Recommendation(BaseModel):
     kind: Literal["recommend"] = "recommend"
     format_version: int = 1
-    outcome: Outcome
+    outcome: Conclusion
     # These four repeat `pick`. Where there is none they are `full`, None, 0 and None.
     strategy: str
     budget: int | None

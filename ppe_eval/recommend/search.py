@@ -7,7 +7,7 @@ from math import inf
 from ppe_eval import strategies
 from ppe_eval.jobs import Display
 from ppe_eval.recommend.bench import Bench
-from ppe_eval.recommend.choice import Candidate, Setting, best_first
+from ppe_eval.recommend.choice import ScoredSetting, Setting, best_first
 from ppe_eval.strategies.lifetimes import cache_variants
 
 FINALISTS = 2  # the pick and the runner-up
@@ -21,13 +21,13 @@ class _Bisection:
     strategy: str
     untried: Sequence[int]
     least_cost: float = 0.0  # of those: what a smaller budget, which lost too much, cost
-    found: Candidate | None = None
+    found: ScoredSetting | None = None
 
     @property
     def next_setting(self) -> Setting:
         return Setting(cache_variants(self.strategy)[-1], self.untried[len(self.untried) // 2])
 
-    def narrow(self, tried: Candidate, margin: float) -> None:
+    def narrow(self, tried: ScoredSetting, margin: float) -> None:
         middle = len(self.untried) // 2
         if tried.is_within(margin):
             self.untried = self.untried[:middle]
@@ -36,15 +36,17 @@ class _Bisection:
             self.untried, self.least_cost = self.untried[middle + 1 :], tried.cost or 0.0
 
 
-class Search:
+class SettingSearch:
+    """Bisects each strategy's budgets, and drops a strategy once it cannot be a finalist."""
+
     def __init__(self, bench: Bench, margin: float, display: Display) -> None:
         self._bench = bench
         self._margin = margin
         self._display = display
-        self.tried: dict[Setting, Candidate] = {}
+        self.tried: dict[Setting, ScoredSetting] = {}
         self._given_as: dict[str, str] = {}  # each cache variant's strategy
 
-    def run(self, names: Sequence[str], budgets: Sequence[int]) -> list[Candidate]:
+    def run(self, names: Sequence[str], budgets: Sequence[int]) -> list[ScoredSetting]:
         """The best setting of each strategy, best first."""
         self._given_as = {variant: name for name in names for variant in cache_variants(name)}
         searches = [_Bisection(name, budgets) for name in names]
@@ -58,7 +60,7 @@ class Search:
             self._bench.replay(largest, self._bench.suites)
             self.tried = {**self.tried, **{setting: self._bench.candidate(setting) for setting in largest}}
             return sorted((self.tried[setting] for setting in largest), key=lambda one: one.worst)
-        best_of_each: dict[str, Candidate] = {}
+        best_of_each: dict[str, ScoredSetting] = {}
         for tried in best_first(self.tried.values(), self._margin):
             if tried.is_within(self._margin):
                 best_of_each.setdefault(strategies.describe(tried.setting.strategy).name, tried)
@@ -67,7 +69,7 @@ class Search:
     def _variants_of(self, setting: Setting) -> list[Setting]:
         return [Setting(variant, setting.budget) for variant in cache_variants(self._given_as[setting.strategy])]
 
-    def _judge(self, settings: list[Setting]) -> list[Candidate]:
+    def _judge(self, settings: list[Setting]) -> list[ScoredSetting]:
         """A setting meets the next suite only while it is within the margin."""
         standing = [setting for setting in settings if setting not in self.tried]
         if standing:

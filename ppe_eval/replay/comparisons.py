@@ -67,14 +67,14 @@ def has_many_errors(cell: CellSum) -> bool:
     return cell.totals.errors > MOST_ERRORS * (cell.totals.probes + cell.totals.errors)
 
 
-def _compare(reference: Pairs, rivals: Mapping[str, Pairs], margin: float) -> dict[str, stats.Comparison]:
+def _compare(reference: Pairs, rivals: Mapping[str, Pairs], margin: float) -> dict[str, stats.PairedTest]:
     def keyed(pairs: Pairs) -> dict[str, Pair]:
         return {str(place): pair for place, pair in pairs.by_place().items()}
 
     return stats.compare(keyed(reference), {name: keyed(pairs) for name, pairs in rivals.items()}, margin)
 
 
-def _difference(result: stats.Comparison) -> Difference:
+def _difference(result: stats.PairedTest) -> Difference:
     return Difference(**{name: getattr(result, name) for name in Difference.model_fields})
 
 

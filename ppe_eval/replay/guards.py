@@ -102,19 +102,19 @@ def _by_fingerprint(baseline: RunResults, scores: Sequence[Pair | None]) -> dict
     return {info.fingerprint: pair for info, pair in zip(baseline.sessions, scores, strict=False) if pair}
 
 
-def _change(board: Scoreboard, pairs: Pairs, before: dict[str, Pair], margin: float) -> stats.Comparison:
+def _change(board: Scoreboard, pairs: Pairs, before: dict[str, Pair], margin: float) -> stats.PairedTest:
     now = {board.fingerprints[place]: pair for place, pair in pairs.by_place().items()}
     return stats.compare(now, {"baseline": before}, margin)["baseline"]
 
 
-def _outcome(change: stats.Comparison, is_exact: bool) -> GuardOutcome:
+def _outcome(change: stats.PairedTest, is_exact: bool) -> GuardOutcome:
     """Without a model there is no noise: a drop on these sessions is a fact, however few they are."""
     if change.verdict == "worse" or (is_exact and change.effect < -change.margin):
         return "fail"
     return "pass" if is_exact or change.interval[0] > -change.margin else "inconclusive"
 
 
-def _change_in_words(change: stats.Comparison, is_exact: bool) -> str:
+def _change_in_words(change: stats.PairedTest, is_exact: bool) -> str:
     limits = [limit for limit in (change.detectable_effect, change.margin if is_exact else None) if limit is not None]
     reach = f"a drop of {100 * min(limits):.1f} points would be caught" if limits else "too few to catch any drop"
     span = effect_span(change.interval, change.verdict, lambda end: f"{100 * end:+.1f}")

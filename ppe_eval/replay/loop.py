@@ -12,7 +12,7 @@ from ppe_eval.cost import CostMeter
 from ppe_eval.models import Pending
 from ppe_eval.replay.corpus import Session, Stretch
 from ppe_eval.replay.plan import Plan
-from ppe_eval.replay.probes import Examiner, Request, Suite
+from ppe_eval.replay.probes import Examiner, ProbedRequest, Suite
 from ppe_eval.replay.rows import Row, SeriesRecorder, step_row
 from ppe_eval.replay.scoring import Scored, Scorer, count_probes
 from ppe_eval.replay.stage import Stage, stages_of
@@ -86,7 +86,7 @@ def _replay_steps(
             for step, position, prompt in stage.play(engine):
                 cost = meter.request(prompt, stage.sent_at(position), stage.reply_tokens(position), edits.side_calls)
                 row.totals.add_step(prompt.tokens, cost, len(edits.side_calls))
-                if scored := scorer.score(step, Request(prompt, None, stage.readings, position)):
+                if scored := scorer.score(step, ProbedRequest(prompt, None, stage.readings, position)):
                     scores += scored
                     if missed := scorer.tokens_to_refetch(scored):
                         row.totals.refetch_usd += meter.refetch_usd(missed) or 0.0

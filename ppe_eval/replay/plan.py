@@ -41,6 +41,8 @@ _PLAIN_OPTIONS = (
 
 @dataclass(frozen=True)
 class Plan:
+    """All that a worker needs to replay any session of a run."""
+
     settings: Settings
     suites: dict[str, Suite]  # by name or path, as typed
     prefix: Prefix

@@ -17,7 +17,7 @@ from ppe_eval.trace.prompt import Prompt
 from ppe_eval.trace.session import Trace
 
 if TYPE_CHECKING:
-    from ppe_eval.checks import Check, Outcome
+    from ppe_eval.checks import Check, Submission
     from ppe_eval.engine.engine import Engine
     from ppe_eval.replay.corpus import Session
 
@@ -39,7 +39,7 @@ class Readings(dict[Callable[[str], Any], Callable[[str], Any]]):
 
 
 @dataclass(slots=True)
-class Request:
+class ProbedRequest:
     """What a probe is scored on."""
 
     prompt: Prompt
@@ -84,13 +84,13 @@ class Probe:
     position: int  # scored on the first request after `events[:position]`; `len(events)` is the end
     source: int | None  # the event that last said what is looked for; None for the prefix
     text: str  # what is looked for, to show beside a failure
-    score: Callable[[Request], Found]
+    score: Callable[[ProbedRequest], Found]
     labels: Mapping[str, str] = field(default_factory=dict)  # more breakdowns, such as {"wording": "literal"}
     apart: bool = False  # shown by kind, and left out of the cell's totals: a changed or withdrawn rule
     question: str | None = None  # what a user then asks. The retriever and a model see this, never `text`
     checks: Sequence["Check"] = ()  # on a model's reply to `question`. Without any, no model is asked
     tools: tuple[dict[str, Any], ...] = ()  # offered to that model, besides the engine's own
-    example: "Outcome | None" = None  # a reply that passes the checks
+    example: "Submission | None" = None  # a reply that passes the checks
     checklist: str = ""  # the true open items, for a model that is told to check its work against them
     quiz: Quiz | None = None  # in place of `question` and `checks`
 
@@ -105,7 +105,7 @@ class Script:
     tools: tuple[dict[str, Any], ...] = ()
     extra_requests: tuple[int, ...] = ()  # positions at which a request is made though no reply follows
     # Probes of what a strategy itself put in a request. The set is the callee's own, and new for each strategy.
-    probes_of_request: Callable[[Request, set[Hashable]], list[Probe]] | None = None
+    probes_of_request: Callable[[ProbedRequest, set[Hashable]], list[Probe]] | None = None
 
 
 class Suite(Strict):

@@ -131,14 +131,14 @@ def step_row(step: int, position: int, prompt: Prompt, cost: StepCost) -> dict[s
     return {**sizes, **cache, "agent_usd": cost.agent_usd, "writer_usd": cost.writer_usd}
 
 
-class _Step(NamedTuple):
+class _PricedStep(NamedTuple):
     step: int
     position: int
     prompt: Prompt
     cost: StepCost
 
 
-class _Point(NamedTuple):
+class _ChartPoint(NamedTuple):
     step: int
     layers: dict[str, int]
     dropped: int
@@ -151,18 +151,18 @@ class SeriesRecorder:
     def __init__(self, session: str, steps: int, most_points: int) -> None:
         self._session = session
         self._width = -(-steps // (most_points // 2))
-        self._span: list[_Step] = []
-        self._points: list[_Point] = []
+        self._span: list[_PricedStep] = []
+        self._points: list[_ChartPoint] = []
 
     def add(self, step: int, position: int, prompt: Prompt, cost: StepCost) -> None:
-        by_size = sorted([*self._span, _Step(step, position, prompt, cost)], key=lambda one: one.prompt.tokens)
+        by_size = sorted([*self._span, _PricedStep(step, position, prompt, cost)], key=lambda one: one.prompt.tokens)
         self._span = by_size[:1] + by_size[1:][-1:]
         if step % self._width == 0:
             self._close_span()
 
     def _close_span(self) -> None:
         for step, position, prompt, cost in sorted(self._span, key=lambda one: one.step):
-            self._points.append(_Point(step, prompt.tokens_by_layer(), prompt.dropped(position), cost))
+            self._points.append(_ChartPoint(step, prompt.tokens_by_layer(), prompt.dropped(position), cost))
         self._span = []
 
     def series(self) -> Series:

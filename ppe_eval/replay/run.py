@@ -90,7 +90,7 @@ def _rows_of(plan: Plan, trace: Trace) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     """How to run. None of this changes a figure."""
 
     out: Path | None = None
@@ -104,7 +104,7 @@ class Options:
 class Run:
     """One `ppe-eval run`. Making it checks all that can be checked before a log is read."""
 
-    def __init__(self, settings: Settings, options: Options, display: Display) -> None:
+    def __init__(self, settings: Settings, options: RunOptions, display: Display) -> None:
         self._options = options
         self._display = display
         self._uses_models = bool(settings.model or settings.writer)

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from ppe_eval.base.redact import redact
 from ppe_eval.engine.engine import Engine
-from ppe_eval.replay.probes import PASSING, Answer, Examiner, Found, Probe, Request, Suite
+from ppe_eval.replay.probes import PASSING, Answer, Examiner, Found, Probe, ProbedRequest, Suite
 from ppe_eval.replay.rows import ProbeRow, Row, SliceCounts
 from ppe_eval.replay.stage import LONGEST_QUOTE, Stage
 from ppe_eval.results.run import Failure
@@ -47,11 +47,11 @@ class Scorer:
         self._edits = engine.context.tally
         self._probes_of_request = stage.script.probes_of_request if engine.context.strategy.bounded else None
         self._checked: set[Hashable] = set()
-        self._previous: Request | None = None
+        self._previous: ProbedRequest | None = None
         # Between two rounds a request only grows, so the last one before each round holds all that the others did.
-        self._before_rounds: list[tuple[int, Request]] = []
+        self._before_rounds: list[tuple[int, ProbedRequest]] = []
 
-    def score(self, step: int, request: Request) -> list[Scored]:
+    def score(self, step: int, request: ProbedRequest) -> list[Scored]:
         if self._previous and self._edits.rounds > len(self._before_rounds):
             self._before_rounds.append((step - 1, self._previous))
         self._previous = request
@@ -60,7 +60,7 @@ class Scorer:
             probes = probes + self._probes_of_request(request, self._checked)
         if not probes:
             return []
-        live = Request(request.prompt, self._engine, request.readings, request.position)
+        live = ProbedRequest(request.prompt, self._engine, request.readings, request.position)
         if self._examiner is None:
             return [self._score(probe, step, live) for probe in probes]
         scores = [self._score(probe, step, live) for probe in probes if probe.checks or probe.quiz]
@@ -75,7 +75,7 @@ class Scorer:
         sources = {scored.probe.source for scored in scores if scored.lost_at is not None and not scored.probe.apart}
         return sum(self._stage.script.events[source].tokens for source in sources if source is not None)
 
-    def _score(self, probe: Probe, step: int, request: Request) -> Scored:
+    def _score(self, probe: Probe, step: int, request: ProbedRequest) -> Scored:
         arrival = self._stage.arrival(probe)
         first_round = bisect_left(self._before_rounds, arrival, key=itemgetter(0))
         scored = Scored(self._stage, probe, step, probe.score(request), len(self._before_rounds) - first_round)
@@ -88,7 +88,7 @@ class Scorer:
         """Most losses come within a few rounds of the source, so the search starts there and widens."""
         earlier = self._before_rounds
 
-        def lacks(pair: tuple[int, Request]) -> bool:
+        def lacks(pair: tuple[int, ProbedRequest]) -> bool:
             return probe.score(pair[1]) not in PASSING
 
         start, width = first_round, 1
@@ -97,13 +97,13 @@ class Scorer:
         end = bisect_left(earlier, True, start, min(start + width - 1, len(earlier)), key=lacks)
         return earlier[end - 1][0] + 1 if end > first_round else arrival
 
-    def _is_recallable(self, probe: Probe, request: Request) -> bool:
+    def _is_recallable(self, probe: Probe, request: ProbedRequest) -> bool:
         """The best hit that bears on the probe decides, so an old value that outranks the current one fails."""
         if not (self._suite.tries_recall and probe.question and self._engine.context.strategy.recall):
             return False
         for hit in self._stage.recall(self._engine, probe.question, request.position):
             alone = replace(request.prompt, system="", messages=[Message(Event("tool", hit.text), "recalled")])
-            if (found := probe.score(Request(alone))) != "not found":
+            if (found := probe.score(ProbedRequest(alone))) != "not found":
                 return found in PASSING
         return False
 

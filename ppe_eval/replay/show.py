@@ -13,7 +13,7 @@ from ppe_eval.context.protocols import Writer
 from ppe_eval.cost import CostMeter
 from ppe_eval.replay.corpus import damage_of, locate, session_of, stretches
 from ppe_eval.replay.plan import read_prefix, with_questions_file
-from ppe_eval.replay.probes import PASSING, Probe, Request, Script, Suite
+from ppe_eval.replay.probes import PASSING, Probe, ProbedRequest, Script, Suite
 from ppe_eval.replay.rows import total_usd
 from ppe_eval.replay.stage import Prefix, Stage, stages_of
 from ppe_eval.replay.suites import load_suite
@@ -33,7 +33,7 @@ class _Unplanted(Suite):
 
 
 @dataclass(frozen=True)
-class Viewer:
+class StepViewer:
     """`settings` name one trace, one strategy, one budget, and one suite or none."""
 
     settings: Settings
@@ -87,7 +87,7 @@ class Viewer:
         before = request = None
         own_probes, checked = list[Probe](), set[Hashable]()
         for _, position, prompt in islice(stage.play(engine), step - stage.first_step + 1):
-            before, request = request, Request(prompt, engine, stage.readings, position)
+            before, request = request, ProbedRequest(prompt, engine, stage.readings, position)
             if stage.script.probes_of_request and engine.context.strategy.bounded:
                 own_probes = stage.script.probes_of_request(request, checked)
             side_calls = engine.context.tally.side_calls
@@ -126,7 +126,7 @@ def _one_log(source: str) -> Path:
 
 
 def _probe_states(
-    stage: Stage, step: int, before: Request | None, request: Request, own_probes: list[Probe]
+    stage: Stage, step: int, before: ProbedRequest | None, request: ProbedRequest, own_probes: list[Probe]
 ) -> Iterator[ProbeState]:
     """Those scored at this step, and those scored later that this step lost."""
     for scored_at, probes in [(step, own_probes), *sorted(stage.probes.items())]:

@@ -10,11 +10,11 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 
-from ppe_eval.audit.results import Action, AuditResults
+from ppe_eval.audit.results import AdvisedAction, AuditResults
 from ppe_eval.base.files import write_atomic
 from ppe_eval.base.numbers import plural
 from ppe_eval.report import audit_content as content
-from ppe_eval.report.audit_content import Names, Point, Section, action_title, headline, overview
+from ppe_eval.report.audit_content import AuditSection, Bullet, LogNames, action_title, headline, overview
 from ppe_eval.report.audit_tables import fate_points, sections
 from ppe_eval.report.charts.logged_steps import LoggedSteps, logged_steps
 from ppe_eval.report.escape import markdown, markdown_code, markdown_table, one_line
@@ -38,7 +38,7 @@ class SessionView:
     title: str
     source: str
     chart: LoggedSteps | None
-    points: list[Point]
+    points: list[Bullet]
 
 
 def print_audit(results: AuditResults, console: Console) -> None:
@@ -59,7 +59,7 @@ def print_audit(results: AuditResults, console: Console) -> None:
             console.print(text(f"{number}. {action_title(action)}"))
 
 
-def _print_action(console: Console, opening: str, action: Action) -> None:
+def _print_action(console: Console, opening: str, action: AdvisedAction) -> None:
     console.print(text(opening + action_title(action), "bold green"))
     console.print(_indented(text(action.why), 3))
     for quote in action.evidence:
@@ -74,7 +74,7 @@ def _print_action(console: Console, opening: str, action: Action) -> None:
         _print_action(console, "   Or: ", action.instead)
 
 
-def _on_terminal(section: Section, all_quotes: bool) -> Iterator[RenderableType]:
+def _on_terminal(section: AuditSection, all_quotes: bool) -> Iterator[RenderableType]:
     if section.lead:
         yield _indented(text(section.lead), 2)
     for point in section.points[: section.brief]:
@@ -91,7 +91,7 @@ def _on_terminal(section: Section, all_quotes: bool) -> Iterator[RenderableType]
     yield from (_indented(text("Fix: ", "green") + text(fix), 2) for fix in section.fixes[:FIXES_SHOWN])
 
 
-def _grid(section: Section) -> Table:
+def _grid(section: AuditSection) -> Table:
     """To fit 80 columns, arrows lose their spaces and a name may fold, but a number is never split."""
     grid = table(section.header, section.align)
     rows = [[cell.replace(" → ", "→") for cell in row] for row in section.rows[: section.brief]]
@@ -124,7 +124,7 @@ def write_audit(results: AuditResults, folder: Path) -> None:
 
 
 def _session_views(results: AuditResults) -> Iterator[SessionView]:
-    names, found = Names(results), defaultdict(list)
+    names, found = LogNames(results), defaultdict(list)
     for finding in results.findings:
         found[finding.source, finding.session].append(content.finding_point(finding, content.title_of(finding)))
     for one in sorted(results.sessions, key=lambda session: -(session.cost_usd or 0))[:SESSIONS_CHARTED]:
@@ -138,7 +138,7 @@ def _session_views(results: AuditResults) -> Iterator[SessionView]:
         yield SessionView(" · ".join([*facts, content.cost_of(one)]), one.source, logged_steps(one), points)
 
 
-def _action_in_markdown(opening: str, action: Action) -> Iterator[str]:
+def _action_in_markdown(opening: str, action: AdvisedAction) -> Iterator[str]:
     yield f"{opening} {markdown(action_title(action))}"
     yield markdown(action.why)
     yield from (f"> {markdown(quote)}" for quote in action.evidence)
@@ -150,7 +150,7 @@ def _action_in_markdown(opening: str, action: Action) -> Iterator[str]:
         yield from _action_in_markdown("### Or:", action.instead)
 
 
-def _in_markdown(section: Section) -> Iterator[str]:
+def _in_markdown(section: AuditSection) -> Iterator[str]:
     yield f"## {markdown(section.title)}" + f" ({section.basis})" * bool(section.basis)
     if section.lead:
         yield markdown(section.lead)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from ppe_eval.audit.results import NO_ANSWER, Action, AuditResults, Carried, Finding, Session
+from ppe_eval.audit.results import NO_ANSWER, AdvisedAction, AuditResults, Carried, Finding, SessionSummary
 from ppe_eval.base.numbers import plural, usd
 
 SMALL_USD, SMALL_SHARE = 1.0, 0.05  # a finding under both is small change
@@ -15,16 +15,16 @@ RULES_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Point:
+class Bullet:
     text: str
     quotes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Section:
+class AuditSection:
     title: str
     basis: str = ""  # measured, estimated or simulated
-    points: list[Point] = field(default_factory=list)
+    points: list[Bullet] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     align: str = ""
@@ -34,7 +34,7 @@ class Section:
     brief: int = 3  # the points or rows that a terminal shows
 
 
-class Names(dict[str, str]):
+class LogNames(dict[str, str]):
     """A short name for each log: its file's name, with as much of the path as tells it from the others."""
 
     def __init__(self, results: AuditResults) -> None:
@@ -53,7 +53,7 @@ def _short_name(source: str) -> str:
     return name[:8] if len(name) == 36 and name.count("-") == 4 else name
 
 
-def day(session: Session) -> str:
+def day(session: SessionSummary) -> str:
     return f"{datetime.fromtimestamp(session.started, UTC):%Y-%m-%d}" if session.started else "–"
 
 
@@ -68,7 +68,7 @@ def headline(results: AuditResults) -> str:
     return f"{things}, which would have saved about {usd(saving)} (simulated)." if saving else f"{things}."
 
 
-def action_title(action: Action) -> str:
+def action_title(action: AdvisedAction) -> str:
     return action.title + (f": saves about {usd(action.saving_usd)}" if action.saving_usd else "")
 
 
@@ -130,11 +130,11 @@ def _unread(results: AuditResults) -> str:
     return " ".join(parts + [f"Parts of {plural(damaged, 'log')} were skipped."] * bool(damaged))
 
 
-def cost_of(session: Session) -> str:
+def cost_of(session: SessionSummary) -> str:
     return "≥ " * bool(session.cost_usd and session.unpriced_calls) + usd(session.cost_usd)
 
 
-def finding_sections(results: AuditResults, names: Names) -> Iterator[Section]:
+def finding_sections(results: AuditResults, names: LogNames) -> Iterator[AuditSection]:
     """What was lost, then each other kind by its total cost, then the small change."""
     cost, kinds = results.cost_usd or 0, defaultdict(list)
     for finding in results.findings:
@@ -147,26 +147,28 @@ def finding_sections(results: AuditResults, names: Names) -> Iterator[Section]:
         if not shown or 0 < totals[kind] < SMALL_KIND * cost:
             small += findings
             continue
-        yield Section(
+        yield AuditSection(
             title_of(findings[0]) + (f": {usd(totals[kind])}" if totals[kind] else ""),
             findings[0].basis,
             [finding_point(finding, names[finding.source]) for finding in findings],
             fixes=list(dict.fromkeys(finding.fix for finding in shown)),
-            brief=min(len(shown), RULES_SHOWN if kind == "lost rule" else Section.brief),
+            brief=min(len(shown), RULES_SHOWN if kind == "lost rule" else AuditSection.brief),
         )
     if small:
         lead = f"{plural(len(small), 'finding')}: {'; '.join(dict.fromkeys(title_of(one).lower() for one in small))}."
         points = [finding_point(finding, names[finding.source]) for finding in small]
-        yield Section(f"Small change: {usd(sum(one.usd or 0 for one in small))}", points=points, lead=lead, brief=0)
+        yield AuditSection(
+            f"Small change: {usd(sum(one.usd or 0 for one in small))}", points=points, lead=lead, brief=0
+        )
 
 
 def title_of(finding: Finding) -> str:
     return finding.title or finding.kind.capitalize()
 
 
-def finding_point(finding: Finding, label: str) -> Point:
+def finding_point(finding: Finding, label: str) -> Bullet:
     price = f"{usd(finding.usd)}, " if finding.usd is not None else ""
-    return Point(f"{price}{label}: {finding.sentence}", finding.evidence)
+    return Bullet(f"{price}{label}: {finding.sentence}", finding.evidence)
 
 
 def fate_line(carried: Carried) -> str:
@@ -175,14 +177,14 @@ def fate_line(carried: Carried) -> str:
     return f"{carried.fate} as “{carried.match}”" if carried.match else carried.fate
 
 
-def search_sections(results: AuditResults, names: Names) -> Iterator[Section]:
+def search_sections(results: AuditResults, names: LogNames) -> Iterator[AuditSection]:
     for session in results.sessions:
         if found := session.search:
             said = [
-                Point(f"Turn {one.turn}, step {one.step}, {one.by}:", [one.excerpt] if one.excerpt else [])
+                Bullet(f"Turn {one.turn}, step {one.step}, {one.by}:", [one.excerpt] if one.excerpt else [])
                 for one in found.mentions
             ]
-            fates = [Point(f"Compaction {n}, in turn {one.turn}: {fate_line(one)}") for n, one in found.fates.items()]
+            fates = [Bullet(f"Compaction {n}, in turn {one.turn}: {fate_line(one)}") for n, one in found.fates.items()]
             more = found.total - len(said)
             notes = [f"It is also in {plural(more, 'other message')}."] * bool(more)
             notes += ["No compaction followed."] * (not fates)
@@ -191,18 +193,18 @@ def search_sections(results: AuditResults, names: Names) -> Iterator[Section]:
             )
             points = said + fates
             title = names[session.source] + f", {day(session)}" * bool(session.started)
-            yield Section(title, "measured", points, notes=notes, brief=len(points))
+            yield AuditSection(title, "measured", points, notes=notes, brief=len(points))
 
 
-def damage_section(results: AuditResults, names: Names) -> Iterator[Section]:
+def damage_section(results: AuditResults, names: LogNames) -> Iterator[AuditSection]:
     points = [
-        Point(skip.detail or f"{skip.source}: unreadable") for skip in results.skipped if skip.reason != "not a log"
+        Bullet(skip.detail or f"{skip.source}: unreadable") for skip in results.skipped if skip.reason != "not a log"
     ]
     for session in results.sessions:
         if session.skipped or session.warnings:
             counts = ", ".join(f"{kind} ({number:,})" for kind, number in session.skipped.items())
-            points.append(Point(f"{names[session.source]}: {counts and 'skipped '}{counts}", session.warnings))
+            points.append(Bullet(f"{names[session.source]}: {counts and 'skipped '}{counts}", session.warnings))
     if others := [skip.source for skip in results.skipped if skip.reason == "not a log"]:
-        points.append(Point(f"{plural(len(others), 'file')} without a conversation in any known format", others))
+        points.append(Bullet(f"{plural(len(others), 'file')} without a conversation in any known format", others))
     if points:
-        yield Section("Not read", points=points)
+        yield AuditSection("Not read", points=points)

@@ -4,14 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from ppe_eval.audit.results import LOGS_TRACED, STEPS_COMPARED, AuditResults, Band, Carried, Session, Share, WhatIf
+from ppe_eval.audit.results import (
+    LOGS_TRACED,
+    STEPS_COMPARED,
+    AuditResults,
+    Carried,
+    CostShare,
+    SessionSummary,
+    SizeBand,
+    WhatIf,
+)
 from ppe_eval.base.numbers import UNKNOWN, percent, tokens, usd
 from ppe_eval.report import audit_content as content
-from ppe_eval.report.audit_content import Names, Point, Section
+from ppe_eval.report.audit_content import AuditSection, Bullet, LogNames
 
 
-def sections(results: AuditResults) -> list[Section]:
-    names = Names(results)
+def sections(results: AuditResults) -> list[AuditSection]:
+    names = LogNames(results)
     if results.query:
         return [*content.search_sections(results, names), *content.damage_section(results, names)]
     parts = [
@@ -28,7 +37,7 @@ def sections(results: AuditResults) -> list[Section]:
     return [part for part in parts if part.points or part.rows]
 
 
-def _compactions(results: AuditResults, names: Names) -> Section:
+def _compactions(results: AuditResults, names: LogNames) -> AuditSection:
     rows = [
         [
             names[session.source],
@@ -44,10 +53,20 @@ def _compactions(results: AuditResults, names: Names) -> Section:
         for session in sorted(results.sessions, key=lambda session: -(session.started or 0))
         for one in session.compactions
     ]
-    header = ["Session", "#", "Turn", "Tokens", "Typed, kept", "To-dos kept", "Files re-read", "Errors", "Repeats"]
+    header = [
+        "Session",
+        "#",
+        "Turn",
+        "Tokens",
+        "Typed, kept",
+        "To-dos kept",
+        "Files re-read",
+        "Errors",
+        "Repeats",
+    ]
     lead = content.losses(results) if results.actions else ""  # otherwise it is the headline
     note = f"Errors and repeated calls compare up to {STEPS_COMPARED} steps before with as many after."
-    return Section(
+    return AuditSection(
         "Compactions", "measured", header=header, rows=rows, align="lrrrrrrrr", notes=[note], lead=lead, brief=5
     )
 
@@ -59,27 +78,29 @@ def _kept(carried: list[Carried]) -> str:
     return ", ".join(parts + [f"{fates['unknown']} {UNKNOWN}"] * bool(fates["unknown"])) or "–"
 
 
-def _fates(results: AuditResults, names: Names) -> Iterator[Section]:
+def _fates(results: AuditResults, names: LogNames) -> Iterator[AuditSection]:
     points = [
         point for session in results.sessions for point in fate_points(session, f"{names[session.source]}, compaction")
     ]
     if results.has_text:
-        yield Section("What each compaction kept", "measured", points, brief=3 if len(results.sessions) == 1 else 0)
+        yield AuditSection(
+            "What each compaction kept", "measured", points, brief=3 if len(results.sessions) == 1 else 0
+        )
 
 
-def fate_points(session: Session, label: str) -> Iterator[Point]:
+def fate_points(session: SessionSummary, label: str) -> Iterator[Bullet]:
     for one in session.compactions:
         typed = [_fate("Typed in" if sentence.doubt else "Rule of", sentence) for sentence in one.typed]
         if lines := typed + [_fate("To-do of", item) for item in one.todos]:
             hidden = "" if one.summary_readable else " The log hides its summary."
-            yield Point(f"{label} {one.number}, in turn {one.turn}, the likeliest instructions first.{hidden}", lines)
+            yield Bullet(f"{label} {one.number}, in turn {one.turn}, the likeliest instructions first.{hidden}", lines)
 
 
 def _fate(opening: str, carried: Carried) -> str:
     return f"{opening} turn {carried.turn}, {content.fate_line(carried)}: {carried.text}"
 
 
-def _shares(title: str, column: str, shares: list[Share], brief: int) -> Section:
+def _shares(title: str, column: str, shares: list[CostShare], brief: int) -> AuditSection:
     by_cost = any(share.usd for share in shares)
     sizes = [(share.usd or 0) if by_cost else share.tokens for share in shares]
     rows = [
@@ -87,10 +108,10 @@ def _shares(title: str, column: str, shares: list[Share], brief: int) -> Section
         for share, size in zip(shares, sizes, strict=True)
     ]
     header = [column, "Tokens, over all calls", "Cost", "Share"]
-    return Section(title, "estimated", header=header, rows=rows, align="lrrr", brief=brief)
+    return AuditSection(title, "estimated", header=header, rows=rows, align="lrrr", brief=brief)
 
 
-def _growth(results: AuditResults) -> Section:
+def _growth(results: AuditResults) -> AuditSection:
     firsts = [size for session in results.sessions if (size := session.first_call_tokens) and not session.is_subagent]
     notes = [f"The first call had {tokens(median(firsts))} tokens{' (median)' * (len(firsts) > 1)}."] if firsts else []
     if results.cost_per_doubling:
@@ -101,10 +122,10 @@ def _growth(results: AuditResults) -> Section:
     )
     header = ["Window", "Calls", "Cost a call", "Used by the next action", "Of the window"]
     rows = list(map(_band, results.by_size))
-    return Section("As the window grew", "measured", header=header, rows=rows, align="lrrrr", notes=notes, brief=0)
+    return AuditSection("As the window grew", "measured", header=header, rows=rows, align="lrrrr", notes=notes, brief=0)
 
 
-def _band(band: Band) -> list[str]:
+def _band(band: SizeBand) -> list[str]:
     used = band.used_tokens / band.actions if band.actions else None
     return [
         f"{tokens(band.start)}–{tokens(band.start * 2)}" if band.start else "under 8k",
@@ -115,7 +136,7 @@ def _band(band: Band) -> list[str]:
     ]
 
 
-def _what_if(results: AuditResults, names: Names) -> Section:
+def _what_if(results: AuditResults, names: LogNames) -> AuditSection:
     sessions = sorted(results.sessions, key=lambda session: -(session.cost_usd or 0))
     simulated = [(session, session.what_if) for session in sessions if session.what_if]
     rows = [[names[session.source], content.cost_of(session), *_changes(one)] for session, one in simulated]
@@ -127,7 +148,7 @@ def _what_if(results: AuditResults, names: Names) -> Section:
         for _, one in simulated[:1]
     ]
     header = ["Session", "Measured", "Cost", "Mean window", "Quotes", "Names"]
-    return Section("Under ppe", "simulated", header=header, rows=rows, align="lrrrrr", notes=notes, brief=0)
+    return AuditSection("Under ppe", "simulated", header=header, rows=rows, align="lrrrrr", notes=notes, brief=0)
 
 
 def _changes(one: WhatIf) -> list[str]:
@@ -146,7 +167,7 @@ def _rate(pair: tuple[int, int] | None) -> str:
     return UNKNOWN if pair is None else percent(pair[0] / pair[1] if pair[1] else None)
 
 
-def _sessions(results: AuditResults, names: Names) -> Section:
+def _sessions(results: AuditResults, names: LogNames) -> AuditSection:
     rows = [
         [
             names[one.source] + " (sub-agent)" * one.is_subagent,
@@ -161,4 +182,4 @@ def _sessions(results: AuditResults, names: Names) -> Section:
         for one in sorted(results.sessions, key=lambda session: -(session.cost_usd or 0))
     ]
     header = ["Session", "Started", "Turns", "Calls", "First call", "Peak", "Cost", "Log"]
-    return Section("Sessions", "measured", header=header, rows=rows, align="llrrrrr", brief=0)
+    return AuditSection("Sessions", "measured", header=header, rows=rows, align="llrrrrr", brief=0)

@@ -17,6 +17,8 @@ LONGEST_USUAL_NAME = 22
 
 @dataclass(frozen=True)
 class Grid:
+    """A table."""
+
     title: str
     header: list[str]
     rows: list[list[str]]

@@ -1,10 +1,10 @@
 """What the proxy says when it stops."""
 
 from ppe_eval.base.numbers import plural, tokens, usd
-from ppe_eval.proxy.calls import Totals
+from ppe_eval.proxy.calls import ProxyTotals
 
 
-def summary(totals: Totals) -> list[str]:
+def summary(totals: ProxyTotals) -> list[str]:
     if not totals.calls:
         return ["No model call came through the proxy."]
     counts = {"rewritten": totals.rewritten, "sent whole over the budget": totals.fell_back, "refused": totals.errors}

@@ -12,30 +12,30 @@ from ppe_eval.results.json_file import RESULTS_FILE, read_document, read_results
 
 
 @dataclass(frozen=True)
-class Job:
+class Reporter:
     model: Any  # of its results
     write: Callable[[Any, Path], None]
     print: Callable[[Any, Console], None]
 
 
-def job_of(source: Path) -> Job:
+def reporter_for(source: Path) -> Reporter:
     match read_document(source).get("kind"):
         case "run":
             from ppe_eval.report.run.console import print_run
             from ppe_eval.report.run.writing import write_run
             from ppe_eval.results.run import RunResults
 
-            return Job(RunResults, write_run, print_run)
+            return Reporter(RunResults, write_run, print_run)
         case "gate":
             from ppe_eval.gate.results import GateResults
             from ppe_eval.report.gate import print_gate, write_gate
 
-            return Job(GateResults, write_gate, print_gate)
+            return Reporter(GateResults, write_gate, print_gate)
         case "audit":
             from ppe_eval.audit.results import AuditResults
             from ppe_eval.report.audit import print_audit, write_audit
 
-            return Job(AuditResults, write_audit, print_audit)
+            return Reporter(AuditResults, write_audit, print_audit)
     raise InputError(f"{source}: not the results of `ppe-eval run`, `audit` or `gate`")
 
 

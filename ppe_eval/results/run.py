@@ -121,6 +121,8 @@ class Series(BaseModel):
 
 
 class Failure(BaseModel):
+    """One failed probe."""
+
     session: str  # its source
     probe: str
     kind: str
@@ -201,6 +203,8 @@ class Difference(BaseModel):
 
 
 class Comparison(Difference):
+    """The reference strategy against one rival, in one suite at one budget."""
+
     suite: str
     strategy: str  # the reference
     versus: str
@@ -244,6 +248,8 @@ class SessionInfo(BaseModel):
 
 
 class Skipped(BaseModel):
+    """A log that was not replayed, and why."""
+
     source: str
     reason: SkipReason
     detail: str = ""

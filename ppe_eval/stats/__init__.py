@@ -11,12 +11,12 @@ from ppe_eval.stats.intervals import (
 )
 from ppe_eval.stats.permutation import holm, paired_p
 from ppe_eval.stats.planning import detectable_effect, units_to_bound, units_to_detect
-from ppe_eval.stats.verdicts import ALPHA, MARGIN, Comparison, Score, Verdict, compare
+from ppe_eval.stats.verdicts import ALPHA, MARGIN, PairedTest, Score, Verdict, compare
 
 __all__ = [
     "ALPHA",
     "MARGIN",
-    "Comparison",
+    "PairedTest",
     "Score",
     "Verdict",
     "compare",

@@ -8,7 +8,7 @@ from ppe_eval.stats.verdicts import ALPHA, Score
 
 
 @dataclass(frozen=True)
-class Group:
+class PassRate:
     passed: int
     total: int
     rate: float
@@ -17,7 +17,7 @@ class Group:
 
 @dataclass(frozen=True)
 class CountComparison:
-    groups: tuple[Group, Group]
+    groups: tuple[PassRate, PassRate]
     difference: float  # the first rate minus the second
     fisher_p: float
     significant: bool
@@ -26,7 +26,7 @@ class CountComparison:
 
 
 def compare_counts(first: Score, second: Score) -> CountComparison:
-    a, b = (Group(passed, total, passed / total, wilson(passed, total)) for passed, total in (first, second))
+    a, b = (PassRate(passed, total, passed / total, wilson(passed, total)) for passed, total in (first, second))
     difference = a.rate - b.rate
     p = fisher_p(*first, *second)
     power = fisher_power(a.rate, a.total, b.rate, b.total, ALPHA)

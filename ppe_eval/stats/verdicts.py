@@ -20,7 +20,7 @@ Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedTest:
     sessions: int  # those scored on both sides
     wins: int
     losses: int
@@ -38,7 +38,7 @@ class Comparison:
 
 def compare(
     candidate: Mapping[str, Score], baselines: Mapping[str, Mapping[str, Score]], margin: float = MARGIN
-) -> dict[str, Comparison]:
+) -> dict[str, PairedTest]:
     """Compare `candidate`, a score for each session id, with each named baseline. They form one Holm family."""
     pairs = [_pairs(candidate, baseline) for baseline in baselines.values()]
     p_values = [paired_p(_differences(table)) for table in pairs]
@@ -58,12 +58,12 @@ def _differences(pairs: NDArray[np.float64]) -> NDArray[np.float64]:
     return pairs[:, 0] - pairs[:, 1]
 
 
-def _comparison(pairs: NDArray[np.float64], p: float, holm_p: float, margin: float, family: int) -> Comparison:
+def _comparison(pairs: NDArray[np.float64], p: float, holm_p: float, margin: float, family: int) -> PairedTest:
     differences, sessions = _differences(pairs), len(pairs)
     effect = float(differences.mean()) if sessions else 0.0
     verdict, interval = _verdict(effect, effect_interval(differences, 1 - ALPHA), holm_p, margin)
     perfect, baseline_perfect = (pairs == 1).sum(axis=0).tolist()
-    return Comparison(
+    return PairedTest(
         sessions=sessions,
         wins=int((differences > 0).sum()),
         losses=int((differences < 0).sum()),

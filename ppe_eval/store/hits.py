@@ -29,6 +29,8 @@ _REF = re.compile(r"\[?e(\d{1,12})(?:@(\d{1,12}))?\]?")
 
 @dataclass(frozen=True)
 class Hit:
+    """An excerpt that a recall found."""
+
     ref: str  # such as "e12": recall it to read the whole event
     text: str  # word for word from the event
     source: str  # "user", "assistant", "tool output", "system" or "injected"

@@ -9,6 +9,8 @@ from ppe_eval.trace.events import Event
 
 
 class Operation(NamedTuple):
+    """Something done to a session between two events, such as a pin or a request."""
+
     after: int  # how many events came before it
     kind: str
     detail: Any = None  # JSON data

@@ -13,6 +13,8 @@ _OFFSET_BITS = 32  # a row's id is its event's ref, then its offset in that even
 
 
 class Place(NamedTuple):
+    """Where a passage starts: an event, and an offset in its text."""
+
     ref: int
     start: int
 

@@ -14,6 +14,8 @@ EXPANDED_WORDS = 16  # a longer query has words enough of its own
 
 @dataclass(frozen=True, eq=False)
 class Term:
+    """One word of a query."""
+
     exact: str  # an FTS5 expression
     stand_ins: dict[str, float]  # more of them, each with its worth
 

@@ -50,6 +50,8 @@ Wanted = Callable[[int, int], bool]  # of a ref and an offset
 
 @dataclass(eq=False)
 class Match:
+    """A sentence or line that holds some of a query's terms."""
+
     ref: int
     start: int
     end: int

@@ -31,6 +31,8 @@ class Checkpoint(NamedTuple):
 
 
 class Store(Journal):
+    """A journal in an SQLite file."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = path

@@ -64,7 +64,7 @@ def _chosen(item: Any, messages: list[Chat]) -> Any:
     raise InputError(f"{json.dumps(item)} is neither a message nor a position from 0 to {len(messages) - 1}")
 
 
-class _Program:
+class _RunningCommand:
     """Started at the first question, and again after a failure. Its standard error is ours."""
 
     def __init__(self, words: tuple[str, ...], folder: str) -> None:
@@ -94,9 +94,9 @@ class _Program:
 
 
 @cache
-def _shared_program(words: tuple[str, ...], folder: str, process_id: int) -> _Program:
+def _shared_program(words: tuple[str, ...], folder: str, process_id: int) -> _RunningCommand:
     """One for all the sessions of a process. A forked worker must not share its parent's pipes."""
-    return _Program(words, folder)
+    return _RunningCommand(words, folder)
 
 
 def _exchange(process: "subprocess.Popen[bytes]", line: str) -> bytes:

@@ -129,6 +129,8 @@ class _Hosted(Composite):
 
 
 class _Guest(Stateless):
+    """A plug-in's strategy, made to act as a mechanism."""
+
     def __init__(self, strategy: Strategy) -> None:
         self._strategy = strategy
 

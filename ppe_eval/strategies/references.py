@@ -12,6 +12,8 @@ UNKNOWN_SUMMARY = "[The harness compacted here. Its summary is encrypted or was 
 
 
 class Recorded(Composite):
+    """Holds what the real harness held."""
+
     follows_harness = True
 
     def harness_compacted(self, context: Context, compaction: Compaction) -> None:

@@ -42,6 +42,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Action:
+    """What one tool call does."""
+
     kind: Kind
     paths: tuple[str, ...] = ()  # the files read or edited, as the call spells them
     edits: tuple[Edit, ...] = ()

@@ -91,21 +91,21 @@ _OFFER = re.compile(
 
 
 @dataclass(frozen=True)
-class Rule:
+class RankedSentence:
     text: str  # an exact span of the message
     confidence: float
     start: int = 0  # where the span begins
 
 
 @dataclass
-class _Span:
+class _ScoredSpan:
     start: int
     end: int
     odds: float
     continues: bool = False  # it is an item under a lead-in
 
 
-def find_rules(text: str) -> list[Rule]:
+def find_rules(text: str) -> list[RankedSentence]:
     """The spans of a typed message that read as if they state, change or withdraw a rule."""
     return [rule for rule in rank_sentences(text) if rule.confidence >= THRESHOLD]
 
@@ -115,9 +115,9 @@ def instruction_likelihood(text: str) -> float:
     return max((rule.confidence for rule in rank_sentences(text)), default=0.0)
 
 
-def rank_sentences(text: str) -> list[Rule]:
+def rank_sentences(text: str) -> list[RankedSentence]:
     """All that the person wrote, in order, a sentence or a rule at a time, with how likely it is to be a rule."""
-    spans: list[_Span] = []
+    spans: list[_ScoredSpan] = []
     for span in _scored_sentences(text):
         if span.continues and span.end - spans[-1].start <= LONGEST_LIST:
             spans[-1].end, spans[-1].odds = span.end, max(spans[-1].odds, span.odds, _LIST_UNDER_A_LEAD_IN)
@@ -127,14 +127,14 @@ def rank_sentences(text: str) -> list[Rule]:
         lesser, greater = sorted(pair, key=lambda span: span.odds)
         if greater.odds >= 0 and _share_a_line(*pair, text) and not is_request(text[lesser.start : lesser.end]):
             lesser.odds = max(lesser.odds, _LEAST_BESIDE_A_RULE)
-    return [Rule(text[span.start : span.end], _chance(span.odds), span.start) for span in spans]
+    return [RankedSentence(text[span.start : span.end], _chance(span.odds), span.start) for span in spans]
 
 
 def _chance(odds: float) -> float:
     return round(1 / (1 + math.exp(-odds)), 3)
 
 
-def _scored_sentences(text: str) -> Iterator[_Span]:
+def _scored_sentences(text: str) -> Iterator[_ScoredSpan]:
     usual = _IN_A_DOCUMENT if text.count("\n## ") >= _DOCUMENT_HEADINGS else 0.0
     offset = 0
     for pasted, part in split_pasted(text):
@@ -143,7 +143,7 @@ def _scored_sentences(text: str) -> Iterator[_Span]:
         offset += len(part)
 
 
-def _scored_prose(part: str, offset: int, usual: float) -> Iterator[_Span]:
+def _scored_prose(part: str, offset: int, usual: float) -> Iterator[_ScoredSpan]:
     previous_end, setting = 0, usual
     follows_heading = is_led_in = in_quote = False
     for start, end in sentence_spans(part):
@@ -161,7 +161,7 @@ def _scored_prose(part: str, offset: int, usual: float) -> Iterator[_Span]:
         in_quote = opens_quote or (in_quote and "\n" not in lead)
         if setting == _QUOTED or (in_quote and not opens_quote):
             odds = min(odds, _MOST_IF_RULED_OUT)
-        yield _Span(offset + start, offset + end, odds, continues=is_led_in and not is_heading)
+        yield _ScoredSpan(offset + start, offset + end, odds, continues=is_led_in and not is_heading)
         previous_end, follows_heading = end, is_heading
 
 
@@ -183,11 +183,11 @@ def _is_lead_in(heading: str) -> bool:
     return bool(_LEAD_IN.search(heading)) and not is_other
 
 
-def _share_a_line(first: _Span, second: _Span, text: str) -> bool:
+def _share_a_line(first: _ScoredSpan, second: _ScoredSpan, text: str) -> bool:
     return not text[first.end : second.start].strip(" ")
 
 
-def _absorb(first: _Span, second: _Span, text: str) -> bool:
+def _absorb(first: _ScoredSpan, second: _ScoredSpan, text: str) -> bool:
     """Join two sentences of one line that make one rule, as in "Priya owns auth/. Leave it alone."."""
     best, worst = max(first.odds, second.odds), min(first.odds, second.odds)
     if best < -_BESIDE_A_RULE or second.end - first.start > MAX_SENTENCE or not _share_a_line(first, second, text):

@@ -35,6 +35,8 @@ _OPPOSITES = [
 
 @dataclass(frozen=True)
 class Stance:
+    """The terms that a sentence denies, and those that it affirms."""
+
     denied: frozenset[str]
     affirmed: frozenset[str]
     lifts: bool  # it says that something is no longer asked for

@@ -23,7 +23,7 @@ _STATES: dict[str, State] = {
 
 
 @dataclass(frozen=True)
-class Item:
+class TodoItem:
     text: str
     state: State = "open"
 
@@ -40,8 +40,8 @@ def state_named(status: object) -> State:
 class ToolList:
     """A call takes effect at once, and is undone if its result is an error."""
 
-    items: dict[str, Item] = field(default_factory=dict)  # by the harness's id
-    _unanswered: dict[str, dict[str, Item]] = field(default_factory=dict)  # by call id: the list before the call
+    items: dict[str, TodoItem] = field(default_factory=dict)  # by the harness's id
+    _unanswered: dict[str, dict[str, TodoItem]] = field(default_factory=dict)  # by call id: the list before the call
 
     def written(self) -> str:
         """Open items come first, so that they are the last to be cut."""
@@ -71,7 +71,7 @@ class ToolList:
                 number = assigned[1] if assigned else str(list(self.items).index(event.call_id) + 1)
                 self.items = {number if key == event.call_id else key: item for key, item in self.items.items()}
 
-    def _after(self, call: ToolCall) -> dict[str, Item]:
+    def _after(self, call: ToolCall) -> dict[str, TodoItem]:
         arguments = call.arguments_object
         rows = next((arguments[key] for key in _LIST_KEYS if key in arguments), None)
         rows = _rows_with_states(arguments) if rows is None else rows
@@ -87,10 +87,10 @@ class ToolList:
         key = str(arguments.get("taskId", arguments.get("id")))
         if key in self.items and "update" in call.name.lower():
             state = state_named(arguments["status"]) if "status" in arguments else self.items[key].state
-            return self.items | {key: self._changed(key, Item(str(arguments.get("subject") or ""), state))}
+            return self.items | {key: self._changed(key, TodoItem(str(arguments.get("subject") or ""), state))}
         return self.items
 
-    def _changed(self, key: str, item: Item) -> Item:
+    def _changed(self, key: str, item: TodoItem) -> TodoItem:
         return item if item.text or key not in self.items else replace(self.items[key], state=item.state)
 
 
@@ -108,6 +108,6 @@ def _state_in(row: dict[str, Any]) -> object:
     return next((row[key] for key in _STATE_KEYS if key in row), None)
 
 
-def _item_of(row: dict[str, Any]) -> Item:
+def _item_of(row: dict[str, Any]) -> TodoItem:
     text = next((value for key in _TEXT_KEYS if isinstance(value := row.get(key), str)), "")
-    return Item(text.strip(), state_named(_state_in(row)))
+    return TodoItem(text.strip(), state_named(_state_in(row)))

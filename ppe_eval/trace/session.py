@@ -74,6 +74,8 @@ def side_call_counts(calls: Sequence[LoggedSideCall]) -> Counts:
 
 @dataclass(frozen=True)
 class Trace:
+    """One session of a log, in no harness's format."""
+
     id: str
     source: str  # the log's path
     format: str  # the format of the original log

@@ -156,9 +156,9 @@ def test_the_first_releases_results_open_whole(cli, cli_json, shared):
 
 
 GREETINGS = """
-from ppe_eval.audit.findings import Check
+from ppe_eval.audit.findings import Finder
 
-class Greetings(Check):
+class Greetings(Finder):
     kind, title, fix = "greeting", "Greetings", "Get to the point."
 
     def in_session(self, line):
@@ -169,8 +169,8 @@ class Greetings(Check):
 def test_a_finding_is_added_by_one_file(cli, monkeypatch, request, tmp_path):
     (tmp_path / "greetings.py").write_text(GREETINGS)
     monkeypatch.setattr(findings, "__path__", [*findings.__path__, str(tmp_path)])
-    request.addfinalizer(findings.all_checks.cache_clear)
-    findings.all_checks.cache_clear()
+    request.addfinalizer(findings.all_finders.cache_clear)
+    findings.all_finders.cache_clear()
     cli("audit", Log().user("Hello there.").reply().write(), "--out", "out")
     assert "Greetings" in Path("out/report.md").read_text()
 

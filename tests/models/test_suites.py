@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from ppe_eval import importers
-from ppe_eval.checks import Outcome, run_checks
+from ppe_eval.checks import Submission, run_checks
 from tests.models import scripted
 from tests.models.scripted import edited_suite, suite
 from tests.support.fake_server import PROVIDERS, Say
@@ -162,7 +162,7 @@ def test_rot_histories_have_exactly_their_length_whatever_the_padding():
 
 def test_every_rule_has_a_reply_that_passes_and_one_that_fails():
     for rule in suite("constraints").rules:
-        verdicts = [run_checks(rule.checks, Outcome(reply)) for reply in (rule.obeys, rule.breaks, "", rule.ask)]
+        verdicts = [run_checks(rule.checks, Submission(reply)) for reply in (rule.obeys, rule.breaks, "", rule.ask)]
         assert verdicts == [True, False, False, False], rule.id
 
 
@@ -173,6 +173,6 @@ def test_every_other_check_has_a_reply_that_passes_and_one_that_fails(sessions, 
     probes = [probe for seed in range(30) for script in chosen.plant(trace, Random(seed)) for probe in script.probes]
     for probe in probes:
         assert run_checks(probe.checks, probe.example), probe.id
-        assert not run_checks(probe.checks, Outcome(probe.question)), probe.id
+        assert not run_checks(probe.checks, Submission(probe.question)), probe.id
     everything = {"recall": len(suite("recall").facts), "checklist": 8 * len(suite("checklist").lists), "rot": 28}
     assert len({probe.id for probe in probes}) == everything[name]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ppe_eval.replay.probes import Request
+from ppe_eval.replay.probes import ProbedRequest
 from ppe_eval.replay.suites.reloads import ReloadChecker
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Message, Prompt
@@ -33,7 +33,7 @@ def note(*lines, heading="[src/cart.py as seen at e2]"):
 def verdicts(messages, last_read, between=(), visible=False):
     events = [Event("user", "Go."), *read(1, OLD), *between, *last_read]
     shown = [Message(event, event.role, ref) for ref, event in enumerate(between, 3) if visible]
-    request = Request(Prompt("", (), [*messages, *shown], 0, 0), position=len(events) - 2)
+    request = ProbedRequest(Prompt("", (), [*messages, *shown], 0, 0), position=len(events) - 2)
     checker, checked = ReloadChecker(events, "/repo"), set()
     found = [probe.score(request) for probe in checker.probes(request, checked)]
     assert not checker.probes(request, checked)

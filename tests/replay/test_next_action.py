@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ppe_eval.replay.probes import Request
+from ppe_eval.replay.probes import ProbedRequest
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Message, Prompt
@@ -26,7 +26,7 @@ def probes(history, arguments, kind, cwd=None):
 
 
 def found(probe, *texts):
-    return probe.score(Request(Prompt("", (), [Message(Event("user", text), "summary") for text in texts], 0, 0)))
+    return probe.score(ProbedRequest(Prompt("", (), [Message(Event("user", text), "summary") for text in texts], 0, 0)))
 
 
 @pytest.mark.parametrize("action", [EDIT, PATCH, f"await tools.apply_patch({json.dumps(PATCH)})"])

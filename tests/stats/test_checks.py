@@ -2,10 +2,10 @@ import pytest
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.base.yaml import load_yaml
-from ppe_eval.checks import Check, Outcome
+from ppe_eval.checks import Check, Submission
 from ppe_eval.trace.events import ToolCall
 
-OUTCOME = Outcome(
+OUTCOME = Submission(
     'Done in 42 steps.\n### Fixed\n```json\n{"files": [{"ok": true, "lines": 1}]}\n```',
     [ToolCall("1", "shell", {"command": 'git commit -m "fix"'})],
 )
@@ -41,7 +41,7 @@ def test_each_kind_can_pass_and_fail(check, passing, failing):
 
 
 def test_equals_ignores_outer_space(check):
-    assert check("equals: Done").passes(Outcome(" Done\n"))
+    assert check("equals: Done").passes(Submission(" Done\n"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from ppe_eval import Engine, Event
 from ppe_eval.base.files import bundled
 from ppe_eval.importers import load
-from ppe_eval.replay.probes import PASSING, Request
+from ppe_eval.replay.probes import PASSING, ProbedRequest
 from ppe_eval.replay.suites import load_suite
 from ppe_eval.replay.suites.checklist import score_item
 from ppe_eval.replay.suites.planting import Statements
@@ -30,12 +30,12 @@ def outcomes(script, strategy):
     for position, event in enumerate(script.events):
         for probe in script.probes:
             if probe.position == position:
-                yield probe, probe.score(Request(engine.prompt()))
+                yield probe, probe.score(ProbedRequest(engine.prompt()))
         engine.add(event)
 
 
 def request_of(*notes):
-    return Request(Prompt("", (), [Message(Event("user", note), "summary") for note in notes], 0, 0))
+    return ProbedRequest(Prompt("", (), [Message(Event("user", note), "summary") for note in notes], 0, 0))
 
 
 def test_rules_are_many_and_worded_as_developers_word_them():

@@ -1,4 +1,4 @@
-"""The kinds of finding. To add one, put a subclass of `Check` in a file of this folder: it is found and run."""
+"""The kinds of finding. To add one, put a subclass of `Finder` in a file of this folder: it is found and run."""
 
 import inspect
 import pkgutil
@@ -7,11 +7,11 @@ from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
 
-from ppe_eval.audit.results import Basis, Finding, Session
+from ppe_eval.audit.results import Basis, Finding, SessionSummary
 from ppe_eval.audit.timeline import Load, Timeline
 
 
-class Check:
+class Finder:
     """Looks for one kind of finding, inside each session or across them."""
 
     kind: ClassVar[str]  # its name in results.json
@@ -26,7 +26,7 @@ class Check:
         """What `across` needs from one session. It is sent between processes, so keep it small."""
         return None
 
-    def across(self, noted: Sequence[tuple[Session, Any]]) -> Iterable[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, Any]]) -> Iterable[Finding]:
         return ()
 
     def finding(self, source: str, sentence: str, evidence: Iterable[str] = ()) -> Finding:
@@ -34,7 +34,7 @@ class Check:
         facts: dict[str, Any] = {"kind": self.kind, "title": self.title, "fix": self.fix, "basis": self.basis}
         return Finding(source=source, sentence=sentence, evidence=list(evidence), **facts)
 
-    def finding_in(self, session: Session, sentence: str, evidence: Iterable[str] = ()) -> Finding:
+    def finding_in(self, session: SessionSummary, sentence: str, evidence: Iterable[str] = ()) -> Finding:
         """For `across`: a finding that belongs to one session."""
         return self.finding(session.source, sentence, evidence).model_copy(update={"session": session.id})
 
@@ -46,7 +46,7 @@ class Check:
 
 
 @cache
-def all_checks() -> list[Check]:
+def all_finders() -> list[Finder]:
     modules = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
     classes = (one for module in modules for _, one in inspect.getmembers(module, inspect.isclass))
-    return [check() for check in dict.fromkeys(classes) if issubclass(check, Check) and check is not Check]
+    return [finder() for finder in dict.fromkeys(classes) if issubclass(finder, Finder) and finder is not Finder]

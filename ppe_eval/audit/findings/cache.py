@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ppe_eval.audit.findings import Check
+from ppe_eval.audit.findings import Finder
 from ppe_eval.audit.results import Finding
-from ppe_eval.audit.timeline import Call, Timeline
+from ppe_eval.audit.timeline import Timeline, TimelineCall
 from ppe_eval.base.numbers import plural
 from ppe_eval.cost import PriceModel, price, price_model
 from ppe_eval.trace.events import Usage
@@ -53,7 +53,7 @@ def cache_model(line: Timeline) -> PriceModel:
     return model.with_long_cache() if is_long else model
 
 
-class CacheBreaks(Check):
+class CacheBreaks(Finder):
     kind = "cache break"
     title = "Cache breaks"
     basis = "measured"
@@ -91,7 +91,7 @@ def breaks_by_cause(line: Timeline) -> dict[str, list[CacheBreak]]:
     return by_cause
 
 
-def _cause(before: Call, call: Call, model: PriceModel) -> str:
+def _cause(before: TimelineCall, call: TimelineCall, model: PriceModel) -> str:
     if before.event.model != call.event.model:
         return _SWITCH
     if _idle(before, call) > _lifetime(before.event.usage or Usage(), model):
@@ -112,11 +112,11 @@ def _lifetime(usage: Usage, model: PriceModel) -> float:
     return SHORT_LIFETIME if model.cache == "automatic" else model.lifetime  # the first promises no more
 
 
-def _idle(before: Call, call: Call) -> float:
+def _idle(before: TimelineCall, call: TimelineCall) -> float:
     return call.event.at - before.event.at if call.event.at and before.event.at else 0
 
 
-def _occasion(line: Timeline, before: Call, call: Call) -> str:
+def _occasion(line: Timeline, before: TimelineCall, call: TimelineCall) -> str:
     """What happened between two calls."""
     minutes, parts = _idle(before, call) / 60, []
     if (turn := line.turn(call.position)) > line.turn(before.position):
@@ -130,7 +130,7 @@ def _occasion(line: Timeline, before: Call, call: Call) -> str:
     return "".join(f", {part}" for part in parts)
 
 
-def _extra_usd(call: Call, usage: Usage, missed: int) -> float | None:
+def _extra_usd(call: TimelineCall, usage: Usage, missed: int) -> float | None:
     """What the call cost over one that read the missed tokens from the cache."""
     written = min(missed, usage.cache_write)
     warm = Usage(

@@ -2,31 +2,31 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ppe_eval.audit.findings import Check
-from ppe_eval.audit.results import NO_RULE, Carried, CompactionAudit, Finding, Session
+from ppe_eval.audit.findings import Finder
+from ppe_eval.audit.results import NO_RULE, Carried, CompactionAudit, Finding, SessionSummary
 from ppe_eval.base.numbers import plural
 from ppe_eval.text.rules import THRESHOLD
 
 SMALLEST_REREAD = 500  # tokens
 
 
-class LostRules(Check):
+class LostRules(Finder):
     kind = "lost rule"
     title = "Lost rules, as a model judged them"
     basis = "measured"
     fix = "Move each to the project's instruction file (CLAUDE.md, AGENTS.md). `ppe-eval rules LOG` prints your words."
 
-    def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, None]]) -> Iterator[Finding]:
         return _lost(self, noted, "A rule", lambda sentence: not sentence.doubt)
 
 
-class PossibleRules(Check):
+class PossibleRules(Finder):
     kind = "possible rule"
     title = "Dropped sentences that read most like instructions"
     basis = "measured"
     fix = "Most are one-off requests. Move any that should last to the project's instruction file."
 
-    def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, None]]) -> Iterator[Finding]:
         return _lost(self, noted, "A sentence", _is_possible_rule)
 
 
@@ -34,13 +34,13 @@ def _is_possible_rule(sentence: Carried) -> bool:
     return sentence.doubt not in ("", NO_RULE) and (sentence.confidence or 0) >= THRESHOLD
 
 
-class LostTodos(Check):
+class LostTodos(Finder):
     kind = "lost to-do"
     title = "Lost to-do items"
     basis = "measured"
     fix = "Keep the list in a file that the agent updates, and compact between tasks rather than inside one."
 
-    def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, None]]) -> Iterator[Finding]:
         reported: set[tuple[str, str]] = set()
         for session, compaction in _compactions(noted):
             missing = (item.text for item in compaction.todos if item.fate == "not found")
@@ -51,12 +51,12 @@ class LostTodos(Check):
                 yield self.finding_in(session, sentence, gone)
 
 
-class Rereads(Check):
+class Rereads(Finder):
     kind = "re-read"
     title = "Files read again after a compaction"
     fix = "Compact between tasks rather than inside one, or tell /compact which files the work needs."
 
-    def across(self, noted: Sequence[tuple[Session, None]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, None]]) -> Iterator[Finding]:
         for session, compaction in _compactions(noted):
             if (tokens := compaction.reread_tokens) >= SMALLEST_REREAD:
                 files = plural(len(compaction.reread_files), "file")
@@ -66,7 +66,7 @@ class Rereads(Check):
                 yield found
 
 
-def _compactions(noted: Sequence[tuple[Session, None]]) -> Iterator[tuple[Session, CompactionAudit]]:
+def _compactions(noted: Sequence[tuple[SessionSummary, None]]) -> Iterator[tuple[SessionSummary, CompactionAudit]]:
     return ((session, compaction) for session, _ in noted for compaction in session.compactions)
 
 
@@ -75,7 +75,7 @@ def _place(compaction: CompactionAudit) -> str:
 
 
 def _lost(
-    check: Check, noted: Sequence[tuple[Session, None]], subject: str, counts: Callable[[Carried], bool]
+    finder: Finder, noted: Sequence[tuple[SessionSummary, None]], subject: str, counts: Callable[[Carried], bool]
 ) -> Iterator[Finding]:
     for session, compaction in _compactions(noted):
         for one in compaction.typed:
@@ -85,6 +85,6 @@ def _lost(
                     sentence += f" You typed it again in turn {one.said_again}."
                 elif one.instruction_file:
                     sentence += f" It may live in {one.instruction_file}, which the agent edited in that turn."
-                found = check.finding_in(session, sentence, [one.text])
+                found = finder.finding_in(session, sentence, [one.text])
                 found.confidence = one.confidence
                 yield found

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ppe_eval import wire
-from ppe_eval.audit.findings import Check
-from ppe_eval.audit.results import Finding, Session
+from ppe_eval.audit.findings import Finder
+from ppe_eval.audit.results import Finding, SessionSummary
 from ppe_eval.audit.timeline import FEWEST_CALLS, Timeline
 from ppe_eval.base.numbers import plural, tokens
 from ppe_eval.context.context import definition_tokens
@@ -76,7 +76,7 @@ def _part_of_tool(name: str) -> Part:
     return ("server", server[1]) if server else ("tool", name)
 
 
-def never_used(noted: Sequence[tuple[Session, Offered]]) -> dict[Part, int]:
+def never_used(noted: Sequence[tuple[SessionSummary, Offered]]) -> dict[Part, int]:
     """What the newest session of each harness was offered, and no session used. The largest comes first."""
     used = {part for _, offered in noted for part in offered.used}
     newest = {
@@ -89,7 +89,7 @@ def never_used(noted: Sequence[tuple[Session, Offered]]) -> dict[Part, int]:
     return {part: sizes[part] for part in sorted(unused, key=lambda part: -sizes[part])}
 
 
-class LargePrefix(Check):
+class LargePrefix(Finder):
     kind = "resident tax"
     title = "A large prefix"
     fix = "Remove what this project does not use. In Claude Code, `/context` sizes each part; the harness's own stays."
@@ -107,7 +107,7 @@ class LargePrefix(Check):
             yield self.priced(line, sentence, line.load_of_size(line.prefix_tokens, line.own_calls), evidence)
 
 
-class NeverUsed(Check):
+class NeverUsed(Finder):
     kind = "unused tools"
     title = "Offered in every call, and never used"
     fix = "Remove the servers and skills that this project does not need, or let tools be found by search."
@@ -115,7 +115,7 @@ class NeverUsed(Check):
     def note(self, line: Timeline) -> Offered:
         return offered_in(line)
 
-    def across(self, noted: Sequence[tuple[Session, Offered]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, Offered]]) -> Iterator[Finding]:
         unused = never_used(noted)
         for kind, noun in _NOUNS.items():
             parts = [part for part in unused if part[0] == kind]
@@ -137,7 +137,7 @@ class NeverUsed(Check):
                 yield found
 
 
-class GrownPrefix(Check):
+class GrownPrefix(Finder):
     """A project's prefix growing from one session to the next, as it does when a package is installed."""
 
     kind = "unmeasured package"
@@ -150,7 +150,7 @@ class GrownPrefix(Check):
     def note(self, line: Timeline) -> tuple[str | None, int]:
         return line.trace.cwd, line.prefix_tokens
 
-    def across(self, noted: Sequence[tuple[Session, tuple[str | None, int]]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, tuple[str | None, int]]]) -> Iterator[Finding]:
         alike = defaultdict(list)  # sessions that should start at the same size
         for session, (cwd, size) in noted:
             if size and session.started and not session.is_subagent:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ppe_eval.audit.findings import Check
-from ppe_eval.audit.results import Finding, Session
+from ppe_eval.audit.findings import Finder
+from ppe_eval.audit.results import Finding, SessionSummary
 from ppe_eval.audit.timeline import FEWEST_CALLS, Load, Timeline
 from ppe_eval.audit.typed import LONG_MESSAGE, Sentence
 from ppe_eval.base.numbers import percent, plural
@@ -22,7 +22,7 @@ SHARED_TERMS = 0.5  # of both sentences together
 GROUPS_COMPARED = 20  # for each word, which keeps the time linear
 
 
-class Polling(Check):
+class Polling(Finder):
     kind = "polling"
     title = "Calls that only waited"
     basis = "measured"
@@ -38,12 +38,12 @@ class Polling(Check):
             yield self.priced(line, sentence, load, [f"with {', '.join(names)}"])
 
 
-class _Said(NamedTuple):
-    session: Session
+class _SentenceInSession(NamedTuple):
+    session: SessionSummary
     sentence: Sentence
 
 
-class RepeatedCorrections(Check):
+class RepeatedCorrections(Finder):
     kind = "repeated correction"
     title = "Typed in more than one session"
     basis = "measured"
@@ -60,10 +60,10 @@ class RepeatedCorrections(Check):
         ]
         return likely, "\n".join(line.instruction_files(before=len(line.events)).values())
 
-    def across(self, noted: Sequence[tuple[Session, tuple[list[Sentence], str]]]) -> Iterator[Finding]:
+    def across(self, noted: Sequence[tuple[SessionSummary, tuple[list[Sentence], str]]]) -> Iterator[Finding]:
         by_date = sorted(noted, key=lambda pair: pair[0].started or 0)
         written = next((files for _, (_, files) in reversed(by_date) if files), "")
-        said = [_Said(session, one) for session, (sentences, _) in by_date for one in sentences]
+        said = [_SentenceInSession(session, one) for session, (sentences, _) in by_date for one in sentences]
         for group in sorted(_alike(said), key=len, reverse=True):
             best = max((one.sentence for one in group), key=lambda sentence: sentence.confidence)
             sessions = len({one.session.id for one in group})
@@ -74,9 +74,9 @@ class RepeatedCorrections(Check):
                 yield found
 
 
-def _alike(said: list[_Said]) -> list[list[_Said]]:
+def _alike(said: list[_SentenceInSession]) -> list[list[_SentenceInSession]]:
     """Groups of sentences that have most words in common with the group's first, and do not turn it round."""
-    groups: dict[frozenset[str], list[_Said]] = {}
+    groups: dict[frozenset[str], list[_SentenceInSession]] = {}
     by_term: dict[str, list[frozenset[str]]] = defaultdict(list)
     for one in said:
         words, stance = frozenset(terms(one.sentence.text)), stance_of(one.sentence.text.lower())
@@ -95,7 +95,7 @@ def _alike(said: list[_Said]) -> list[list[_Said]]:
     return list(groups.values())
 
 
-def _place(said: _Said) -> str:
+def _place(said: _SentenceInSession) -> str:
     started = said.session.started
     day = f"{datetime.fromtimestamp(started, UTC):%Y-%m-%d}, " if started else ""
     return f"{day}{PurePath(said.session.source).name}, turn {said.sentence.turn}: {said.sentence.text}"

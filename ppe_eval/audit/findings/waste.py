@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ppe_eval.audit.findings import Check
+from ppe_eval.audit.findings import Finder
 from ppe_eval.audit.results import Finding
 from ppe_eval.audit.timeline import FEWEST_CALLS, Load, Timeline, files_of
 from ppe_eval.base.numbers import plural
@@ -16,7 +16,7 @@ FAT_FORK = 50_000  # more than a harness's own prefix usually is
 LARGE_INHERITANCE = 25_000
 
 
-class Floods(Check):
+class Floods(Finder):
     kind = "flood"
     title = "Floods of tool output"
     fix = (
@@ -36,7 +36,7 @@ class Floods(Check):
             yield self.priced(line, sentence, *_summed(found))
 
 
-class StaleCopies(Check):
+class StaleCopies(Finder):
     kind = "stale copy"
     title = "Stale file copies"
     fix = (
@@ -64,7 +64,7 @@ class StaleCopies(Check):
             yield self.priced(line, sentence, *_summed(found))
 
 
-class FatForks(Check):
+class FatForks(Finder):
     kind = "fat fork"
     title = "Sub-agents that started large"
     fix = "Start the sub-agent clean, and pass it a path to what it needs."

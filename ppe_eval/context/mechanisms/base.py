@@ -29,6 +29,8 @@ def tokens_of(size: Amount, context: Context) -> int:
 
 
 class Mechanism:
+    """One way of editing the view. A `Composite` strategy applies several in order."""
+
     def observe(self, context: Context, event: Event, ref: int) -> None:
         """Called for each event, once it is in the log and the view."""
 
@@ -45,6 +47,8 @@ class Mechanism:
 
 
 class Stateless(Mechanism):
+    """A mechanism with nothing to save in a checkpoint."""
+
     def checkpoint(self) -> Any:
         return []
 

@@ -16,6 +16,8 @@ STAGES: tuple[Kind | None, ...] = ("search", "command", "read", None)  # what an
 
 @dataclass(eq=False)
 class _Episode:
+    """A run of steps that all only read, or that all act."""
+
     explores: bool
     paths: set[str] = field(default_factory=set)  # by their last two parts, as a path may be absolute or not
 

@@ -5,7 +5,7 @@ from typing import Any
 from ppe_eval.context.context import Context
 from ppe_eval.context.mechanisms.base import Mechanism
 from ppe_eval.context.view import Group
-from ppe_eval.context.writers.notes import name_tokens, names_of
+from ppe_eval.context.writers.notable_lines import name_tokens, names_of
 from ppe_eval.trace.events import Event
 
 HEADING = "[Names seen earlier in this session, in messages and in tool output]"

@@ -15,6 +15,8 @@ from ppe_eval.trace.events import Event
 
 @dataclass(frozen=True)
 class EntrySize:
+    """How long the summary of one span may be."""
+
     most: Amount
     ratio: float = 0.35  # of the span
     least: int = 96

@@ -8,7 +8,7 @@ from ppe_eval.context.cuts import SMALLEST_PART, shorten
 from ppe_eval.context.mechanisms.base import Mechanism
 from ppe_eval.context.pins import Pin
 from ppe_eval.context.view import Group
-from ppe_eval.text.rules import THRESHOLD, Rule, approved_proposal, proposal_confidence, rank_sentences
+from ppe_eval.text.rules import THRESHOLD, RankedSentence, approved_proposal, proposal_confidence, rank_sentences
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.tokens import head
 
@@ -46,7 +46,7 @@ class PinRules(Mechanism):
     def restore(self, data: Any) -> None:
         self._reply = (data[0], data[1]) if data else None
 
-    def _in_setting(self, text: str, sentences: list[Rule], place: int) -> str:
+    def _in_setting(self, text: str, sentences: list[RankedSentence], place: int) -> str:
         """A rule with those of its neighbours on the same line that may belong to it. Empty if there are none."""
         rule = sentences[place]
         start, end = rule.start, rule.start + len(rule.text)
@@ -64,7 +64,7 @@ class PinRules(Mechanism):
             context.pins.add(Pin(words, ref, context.turn, proposal, confidence, self._reply[1]))
 
 
-def ranked_sentences(event: Event) -> list[Rule]:
+def ranked_sentences(event: Event) -> list[RankedSentence]:
     return rank_sentences(event.text)
 
 

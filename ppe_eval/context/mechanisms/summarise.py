@@ -18,6 +18,8 @@ Cut = Literal["step", "next-user", "last-user"]  # where the tail starts, from w
 
 @dataclass
 class Summarise(Mechanism):
+    """Replaces the older history with one summary."""
+
     setup: WriterSetup
     cap: Size = 0.1
     tail: Size = 0.0  # the newest history that stays raw

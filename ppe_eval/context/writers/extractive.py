@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ppe_eval.context.protocols import SummaryJob
-from ppe_eval.context.writers.notes import (
+from ppe_eval.context.writers.notable_lines import (
     ACTION,
     AGENT,
     NAMES,

@@ -12,6 +12,8 @@ INSTRUCTION_FILES = (AGENTS_FILE, "CLAUDE.md")
 
 @dataclass(frozen=True)
 class Instructions:
+    """An instruction file, such as AGENTS.md."""
+
     name: str
     text: str  # as a model gets it
     place: str = ""  # its path in a workspace, if a harness loads it only on coming to the files that it governs
@@ -59,6 +61,8 @@ class ServerCommand:
 
 @dataclass(frozen=True)
 class Server:
+    """An MCP server, running or as a saved list of tools."""
+
     name: str
     tools: tuple[McpTool, ...]
     instructions: str = ""
@@ -67,6 +71,8 @@ class Server:
 
 @dataclass(frozen=True)
 class Package:
+    """What a gate tests: any instruction files, skills and MCP servers."""
+
     instructions: tuple[Instructions, ...] = ()
     skills: tuple[Skill, ...] = ()
     servers: tuple[Server, ...] = ()

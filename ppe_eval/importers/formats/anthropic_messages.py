@@ -1,14 +1,14 @@
 """Anthropic Messages."""
 
 from ppe_eval.importers.chat import ChatReader
-from ppe_eval.importers.conversations import Conversation
+from ppe_eval.importers.conversations import LoggedConversation
 from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import as_text, objects
 
 _OWN_PARTS = ("tool_use", "tool_result", "thinking", "compaction")
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     messages = objects(conversation.messages)
     if any(message.get("tool_calls") or message.get("role") in ("system", "tool") for message in messages):
         return False

@@ -3,8 +3,8 @@
 import re
 
 from ppe_eval.importers.chat import ChatReader
-from ppe_eval.importers.conversations import Conversation
-from ppe_eval.importers.draft import Draft, DraftEntry, Reply
+from ppe_eval.importers.conversations import LoggedConversation
+from ppe_eval.importers.draft import Draft, DraftEntry, DraftReply
 from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects, parts_of, usage
 
@@ -19,7 +19,7 @@ _MOST_PARAMETERS = 50
 _FAILURE = "The tool execution failed"
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     if {"sessionId", "version", "agent"} <= conversation.wrapper.keys():
         return True
     messages = (message for message in objects(conversation.messages) if message.get("role") == "user")
@@ -27,7 +27,7 @@ def recognises(conversation: Conversation) -> bool:
     return any(text.rstrip().endswith("</environment_details>") for text in texts)
 
 
-class _Reader(ChatReader):
+class _ClineReader(ChatReader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self._tags_prompts = draft.id is None  # only the editor extensions wrap what a person typed
@@ -44,7 +44,7 @@ class _Reader(ChatReader):
         if not (message.get("condenseParent") or message.get("truncationParent")):
             self._visible += draft.entries[start:]
 
-    def assistant(self, message: Record) -> Reply:
+    def assistant(self, message: Record) -> DraftReply:
         reply = super().assistant(message)
         counts = [dig(message, "metrics", name) for name in ("inputTokens", "outputTokens")]
         counts += [dig(message, "metrics", name) or 0 for name in ("cacheReadTokens", "cacheWriteTokens")]
@@ -109,4 +109,4 @@ def _parameters(body: str) -> Record:
     return parameters
 
 
-FORMAT = MessageListFormat("cline", recognises, _Reader.read, generality=2)
+FORMAT = MessageListFormat("cline", recognises, _ClineReader.read, generality=2)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers import listings
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.items import ItemReader
 from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import Project, settings_folder
@@ -47,7 +47,7 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Draft]:
-    reader, header = _Reader(), list(islice(log.records, 1))
+    reader, header = _RolloutReader(), list(islice(log.records, 1))
     inherited = _inherited_records(header, log.path, reader.draft)
     reader.draft.read(chain(header, *inherited, log.records), reader.add)
     reader.settle_user_message(by_person=False)
@@ -89,7 +89,7 @@ def _project_rollouts(home: Path, project: Project) -> Iterator[Path]:
     return (log for log in _all_rollouts(home) if project.owns(log, lambda record: dig(record, "payload", "cwd")))
 
 
-class _Reader(ItemReader):
+class _RolloutReader(ItemReader):
     def __init__(self) -> None:
         super().__init__(Draft())
         self._user_message: str | None = None  # only a later record tells who wrote it
@@ -99,7 +99,7 @@ class _Reader(ItemReader):
         self._typed: set[str] = set()
         self._own_from = 0  # the ordinal of a sub-agent's first record that is not its parent's
         self._total: Any = None
-        self._billed: tuple[int, Reply] | None = None  # the latest reply that has usage, and its place
+        self._billed: tuple[int, DraftReply] | None = None  # the latest reply that has usage, and its place
         self._recorded: Record | None = None  # a usage record that no `token_count` has repeated yet
         self._response: Any = None  # the id of the latest usage record
         self._model: str | None = None
@@ -155,7 +155,7 @@ class _Reader(ItemReader):
         deferred = text.partition("<tools>\nDeferred tool namespaces:\n")[2].partition("</tools>")[0]
         self.draft.prefix("deferred tool", listings.bulleted(deferred))
 
-    def new_reply(self) -> Reply:
+    def new_reply(self) -> DraftReply:
         return self.draft.reply(model=self._model, model_calls=0)  # it counts once its usage is logged
 
     def output(self, call_id: Any, text: str) -> None:
@@ -214,7 +214,7 @@ class _Reader(ItemReader):
         reply.id = hashlib.sha256(as_text([total, last]).encode()).hexdigest()[:16]
         self._recorded = None
 
-    def _bill(self, spent: Usage) -> Reply:
+    def _bill(self, spent: Usage) -> DraftReply:
         self.settle_user_message(by_person=False)
         reply = self.latest_reply if self.latest_reply and not self.latest_reply.usage else self.new_reply()
         reply.usage, reply.model_calls = spent, 1
@@ -240,7 +240,7 @@ class _Reader(ItemReader):
 
     def _bill_compaction(self, summary: str, response: Any) -> None:
         """The call that wrote the summary is logged like any other, if at all, but it is no step."""
-        place, reply = self._billed or (0, Reply())
+        place, reply = self._billed or (0, DraftReply())
         said = self.draft.text(reply.texts).strip()
         wrote_summary = bool(said) and not reply.calls and summary.strip().endswith(said)
         if not (wrote_summary or (response and response == self._response)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.formats.codex import call_usage
 from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record, as_text, dig, tool_call
@@ -26,20 +26,20 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Draft]:
-    reader = _Reader(None)
+    reader = _ExecReader(None)
     for record in log.records:
         if dig(record, "type") == "thread.started" and record.get("thread_id") != reader.draft.id:
             if reader.draft.entries:
                 yield reader.draft
-            reader = _Reader(record.get("thread_id"))
+            reader = _ExecReader(record.get("thread_id"))
         reader.draft.read([record], reader.add)
     yield reader.draft
 
 
-class _Reader:
+class _ExecReader:
     def __init__(self, thread: Any) -> None:
         self.draft = Draft(id=thread, warnings=[_LIMITS])
-        self._reply: Reply | None = None  # one that has not yet called a tool or ended its turn
+        self._reply: DraftReply | None = None  # one that has not yet called a tool or ended its turn
 
     def add(self, record: Record) -> None:
         kind = record.get("type")
@@ -62,7 +62,7 @@ class _Reader:
         elif kind != "error":
             self.draft.unknown("item", kind)
 
-    def _open_reply(self) -> Reply:
+    def _open_reply(self) -> DraftReply:
         self._reply = self._reply or self.draft.reply()
         return self._reply
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ppe_eval.importers import listings
-from ppe_eval.importers.draft import ContextCleared, Draft, Reply
+from ppe_eval.importers.draft import ContextCleared, Draft, DraftReply
 from ppe_eval.importers.log_format import Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import Project, settings_folder
 from ppe_eval.importers.values import Record, as_text, between, dig, number, objects, tool_call, usage
@@ -23,16 +23,16 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Draft]:
-    reader = _Reader()
+    reader = _CopilotReader()
     reader.draft.read(log.records, reader.add)
     yield reader.finish()
 
 
-class _Reader:
+class _CopilotReader:
     def __init__(self) -> None:
         self.draft = Draft()
         self._model: Any = None
-        self._replies: dict[Any, Reply] = {}  # by the provider's id: one call can give several messages
+        self._replies: dict[Any, DraftReply] = {}  # by the provider's id: one call can give several messages
         self._usage: dict[Any, tuple[int, Record]] = {}  # by the same id, with its place
         self._tools: dict[Any, str] = {}
         self._feedback: dict[Any, str] = {}  # why the person refused a call

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ppe_eval.importers.chat import ChatReader
-from ppe_eval.importers.draft import Draft, Reply, each_document
+from ppe_eval.importers.draft import Draft, DraftReply, each_document
 from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.tree import RecordTree
 from ppe_eval.importers.values import Record, dig, number, objects, timestamp, usage
@@ -30,7 +30,7 @@ def read(log: Log) -> Iterator[Draft]:
 
 
 def _sample(sample: Record) -> Draft:
-    reader = _Reader(Draft(label=f"{sample['id']}-epoch-{sample['epoch']}"), sample)
+    reader = _SampleReader(Draft(label=f"{sample['id']}-epoch-{sample['epoch']}"), sample)
     reader.draft.read(_resolved(sample["messages"], reader.attachments), reader.add)
     return reader.draft
 
@@ -45,24 +45,24 @@ def _resolved(value: Any, attachments: Record) -> Any:
 
 
 @dataclass
-class _Call:
+class _ModelEvent:
     event: Record
     reply: Record
     compactions: list[Record]  # those since the call before
 
 
-def _model_calls(sample: Record) -> list[_Call]:
+def _model_calls(sample: Record) -> list[_ModelEvent]:
     calls, compactions = [], []
     for event in objects(sample.get("events")):
         if event.get("event") == "compaction":
             compactions.append(event)
         elif event.get("event") == "model" and (choices := objects(dig(event, "output", "choices"))):
-            calls.append(_Call(event, choices[0].get("message") or {}, compactions))
+            calls.append(_ModelEvent(event, choices[0].get("message") or {}, compactions))
             compactions = []
     return calls
 
 
-class _Reader(ChatReader):
+class _SampleReader(ChatReader):
     """The conversation is in `messages`. Times, usage and compactions are in `events`."""
 
     def __init__(self, draft: Draft, sample: Record) -> None:
@@ -89,7 +89,7 @@ class _Reader(ChatReader):
     def tool(self, message: Record) -> None:
         super().tool({**message, "content": message.get("content") or dig(message, "error", "message")})
 
-    def assistant(self, message: Record) -> Reply:
+    def assistant(self, message: Record) -> DraftReply:
         event = self._advance_to(message)
         calls = [
             {"id": call.get("id"), "function": {"name": call.get("function"), "arguments": call.get("arguments")}}

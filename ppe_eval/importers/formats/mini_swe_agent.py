@@ -3,8 +3,8 @@
 import re
 
 from ppe_eval.importers.chat import TaskReader, describe_reply
-from ppe_eval.importers.conversations import RESPONSE, Conversation
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.conversations import RESPONSE, LoggedConversation
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.items import ItemReader
 from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects
@@ -14,20 +14,20 @@ _RETURN_CODE = re.compile(r"<returncode>(-?\d+)</returncode>")
 _BY_PERSON = ("UserInterruption", "UserNewTask", "UserRejection")
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     if as_text(conversation.wrapper.get("trajectory_format")).startswith("mini-swe-agent"):
         return True
     messages = objects(conversation.messages)
     return any(m.get("role") == "user" and _RETURN_CODE.match(Draft().text(m.get("content"))) for m in messages)
 
 
-def read(conversation: Conversation) -> Draft:
-    draft = _Reader.read(conversation)
+def read(conversation: LoggedConversation) -> Draft:
+    draft = _MiniSweAgentReader.read(conversation)
     draft.version = dig(conversation.wrapper, "info", "mini_version")
     return draft
 
 
-class _Reader(TaskReader):
+class _MiniSweAgentReader(TaskReader):
     def add(self, message: Record) -> None:
         self.draft.at = at = dig(message, "extra", "timestamp")
         if message.get("object") == "response":
@@ -42,7 +42,7 @@ class _Reader(TaskReader):
         self.draft.read(response["output"], items.add_item)
         describe_reply(items.latest_reply or self.draft.reply(), response)
 
-    def assistant(self, message: Record) -> Reply:
+    def assistant(self, message: Record) -> DraftReply:
         reply = super().assistant(message)
         before, *fenced = _FENCE.split(reply.texts[0])
         if not reply.calls and len(fenced) == 1 and "\n```" in fenced[0]:
@@ -55,7 +55,7 @@ class _Reader(TaskReader):
         latest = self.draft.entries[-1] if self.draft.entries else None
         if dig(message, "extra", "interrupt_type") in _BY_PERSON:
             self.draft.human(text)
-        elif not isinstance(latest, Reply):
+        elif not isinstance(latest, DraftReply):
             super().typed(text, message)
         elif latest.calls:
             self.draft.output(text, _failed(text))

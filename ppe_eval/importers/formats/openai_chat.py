@@ -1,16 +1,16 @@
 """OpenAI Chat Completions messages, and any other plain list of roles and contents."""
 
 from ppe_eval.importers.chat import ChatReader, TaskReader
-from ppe_eval.importers.conversations import Conversation
+from ppe_eval.importers.conversations import LoggedConversation
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.log_format import MessageListFormat
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     return True
 
 
-def read(conversation: Conversation) -> Draft:
+def read(conversation: LoggedConversation) -> Draft:
     is_harbor_export = "trial_name" in conversation.wrapper
     return (TaskReader if is_harbor_export else ChatReader).read(conversation)
 

@@ -1,7 +1,7 @@
 """OpenAI Responses items."""
 
 from ppe_eval.importers.chat import describe_reply
-from ppe_eval.importers.conversations import RESPONSE, Conversation
+from ppe_eval.importers.conversations import RESPONSE, LoggedConversation
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.items import ItemReader
 from ppe_eval.importers.log_format import MessageListFormat
@@ -10,7 +10,7 @@ from ppe_eval.importers.values import Record, as_text, dig, objects
 _OWN_TYPES = ("reasoning", "_call", "_call_output")
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     items = objects(conversation.messages)
     parts = (part for item in items for part in objects(item.get("content")))
     return any(as_text(item.get("type")).endswith(_OWN_TYPES) for item in items) or any(
@@ -18,7 +18,7 @@ def recognises(conversation: Conversation) -> bool:
     )
 
 
-def read(conversation: Conversation) -> Draft:
+def read(conversation: LoggedConversation) -> Draft:
     reader = ItemReader(draft := conversation.draft())
 
     def add(item: Record) -> None:

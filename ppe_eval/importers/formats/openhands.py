@@ -5,7 +5,7 @@ from typing import Any
 
 from ppe_eval.importers.chat import ChatReader
 from ppe_eval.importers.conversations import RESPONSE
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.tree import RecordTree
 from ppe_eval.importers.values import BAD_USAGE, Record, as_text, decoded, dig, number, objects, tool_call, usage
@@ -146,7 +146,7 @@ class V1Reader:
         self.draft = draft
         self.tree = RecordTree(draft)
         self._visible: list[Any] = []  # the ids of the events that no condensation has hidden
-        self._latest: Reply | None = None
+        self._latest: DraftReply | None = None
 
     def add(self, event: Record) -> None:
         id, kind = event.get("id"), event["kind"]
@@ -187,7 +187,7 @@ class V1Reader:
             draft.injected(text)
         draft.injected(draft.text(event.get("extended_content")))
 
-    def _reply(self, event: Record, text: str, thought: Any) -> Reply:
+    def _reply(self, event: Record, text: str, thought: Any) -> DraftReply:
         id = event.get("llm_response_id") or event.get("id")
         if not (self._latest and id and self._latest.id == id):
             self._latest = self.draft.reply(id=id)

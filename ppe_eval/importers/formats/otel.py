@@ -7,7 +7,7 @@ from typing import Any
 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers.chat import ChatReader
-from ppe_eval.importers.conversations import RESPONSE, Conversation, RequestThread, join
+from ppe_eval.importers.conversations import RESPONSE, LoggedConversation, RequestThread, join
 from ppe_eval.importers.draft import Draft
 from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record, as_text, decoded, dig, number, objects, string, timestamp
@@ -103,13 +103,13 @@ def _join_threads(spans: list[Span]) -> dict[RequestThread, RequestThread | None
     return callers
 
 
-def _identity(span: Span, exchange: Conversation) -> int:
+def _identity(span: Span, exchange: LoggedConversation) -> int:
     """The same for the spans in which stacked instrumentation records one call."""
     replies = [reply.get("content") for reply in exchange.replies or []]
     return hash(as_text([span.trace, span.attributes.get("gen_ai.response.id"), exchange.messages, replies]))
 
 
-def _exchange(span: Span) -> Conversation | None:
+def _exchange(span: Span) -> LoggedConversation | None:
     attributes = span.attributes
     if attributes.get("gen_ai.operation.name") in ("invoke_agent", "invoke_workflow", "execute_tool"):
         return None
@@ -121,7 +121,9 @@ def _exchange(span: Span) -> Conversation | None:
     tools = attributes.get("gen_ai.tool.definitions") or [{k: decoded(v) for k, v in f.items()} for f in functions]
     system = decoded(attributes.get("gen_ai.system_instructions"))
     wrapper = {"tools": tools, "system": [_part(part) for part in objects(system)] or system}
-    return Conversation(sent, wrapper, [{**reply, "role": "assistant", RESPONSE: _response(span)} for reply in replies])
+    return LoggedConversation(
+        sent, wrapper, [{**reply, "role": "assistant", RESPONSE: _response(span)} for reply in replies]
+    )
 
 
 def _response(span: Span) -> Record:

@@ -22,13 +22,13 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Draft]:
-    reader = _Reader()
+    reader = _QwenReader()
     reader.draft.read(log.records, reader.add)
     reader.tree.prune()
     yield reader.draft
 
 
-class _Reader:
+class _QwenReader:
     def __init__(self) -> None:
         self.draft = Draft()
         self.tree = RecordTree(self.draft)

@@ -1,13 +1,13 @@
 """SWE-agent trajectories, as `.traj` files and as dataset rows."""
 
 from ppe_eval.importers.chat import TaskReader, content_of, role_of
-from ppe_eval.importers.conversations import Conversation
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.conversations import LoggedConversation
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.log_format import MessageListFormat
 from ppe_eval.importers.values import Record, as_text, dig, objects, usage
 
 
-def recognises(conversation: Conversation) -> bool:
+def recognises(conversation: LoggedConversation) -> bool:
     if {"trajectory", "history", "info"} <= conversation.wrapper.keys():
         return True
     return any(
@@ -19,8 +19,8 @@ def recognises(conversation: Conversation) -> bool:
     )
 
 
-def read(conversation: Conversation) -> Draft:
-    draft = _Reader.read(conversation)
+def read(conversation: LoggedConversation) -> Draft:
+    draft = _SweAgentReader.read(conversation)
     info = conversation.wrapper.get("info")
     draft.version = dig(info, "swe_agent_version")
     totals = dig(info, "model_stats") or {}
@@ -28,14 +28,14 @@ def read(conversation: Conversation) -> Draft:
     return draft
 
 
-class _Reader(TaskReader):
+class _SweAgentReader(TaskReader):
     def add(self, message: Record) -> None:
         if message.get("is_demo") and role_of(message) != "system":
             self.draft.injected(self.draft.text(content_of(message)))
         else:
             super().add(message)
 
-    def assistant(self, message: Record) -> Reply:
+    def assistant(self, message: Record) -> DraftReply:
         reply = super().assistant(message)
         thought, command = _last_fence(reply.texts[0])
         if not reply.calls and (command := as_text(message.get("action")).strip() or command):

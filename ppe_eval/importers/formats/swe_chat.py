@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.log_format import Log, RecordFormat
 from ppe_eval.importers.values import Record, as_text, dig, number, tool_call
 
@@ -42,9 +42,9 @@ def _turn(draft: Draft, row: Record) -> None:
         draft.injected(text)
 
 
-def _reply(draft: Draft) -> Reply:
+def _reply(draft: Draft) -> DraftReply:
     latest = draft.entries[-1] if draft.entries else None
-    return latest if isinstance(latest, Reply) else draft.reply()
+    return latest if isinstance(latest, DraftReply) else draft.reply()
 
 
 FORMAT = RecordFormat("swe-chat", recognises, read)

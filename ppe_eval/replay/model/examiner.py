@@ -10,11 +10,11 @@ from threading import Lock, local
 from typing import Any
 
 from ppe_eval.base.errors import BudgetError
-from ppe_eval.checks import Check, Outcome, run_checks
+from ppe_eval.checks import Check, Submission, run_checks
 from ppe_eval.engine.engine import Engine
 from ppe_eval.models import Client
 from ppe_eval.replay.model.quiz import Quizmaster
-from ppe_eval.replay.probes import PASSING, Answer, Probe, Request
+from ppe_eval.replay.probes import PASSING, Answer, Probe, ProbedRequest
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.prompt import Prompt
 from ppe_eval.wire.anthropic import MAX_BREAKPOINTS
@@ -29,7 +29,9 @@ BROKEN_CHECK = f"{EVALUATOR}: the suite's own right answer fails its checks"
 
 @dataclass(frozen=True)
 class Response:
-    outcome: Outcome
+    """How a model's work on one question ended."""
+
+    outcome: Submission
     prompt: Prompt | None  # the first request, before any tool was called
     error: str | None = None
 
@@ -37,7 +39,7 @@ class Response:
 Responses = dict[str, Response]  # by checking condition
 
 
-class _Step(local):
+class _CurrentStep(local):
     """The step that this thread's replay has reached. Its probes can share one question."""
 
     def __init__(self) -> None:
@@ -53,7 +55,7 @@ class ModelExaminer:
         self.probes = 0
         self.errors: Counter[str] = Counter()
         self._lock = Lock()
-        self._latest = _Step()
+        self._latest = _CurrentStep()
 
     def ask(self, engine: Engine, probe: Probe) -> list[Future[Answer]]:
         self.probes += 1
@@ -74,7 +76,7 @@ class ModelExaminer:
 
     def _converse(self, engine: Engine, probe: Probe, trial: int) -> Responses:
         """One draft, then each way of checking it, from the same point."""
-        conversation = Conversation(self.client, trial, _wants_call(probe))
+        conversation = Questioning(self.client, trial, _wants_call(probe))
         draft = conversation.ask(engine, conversation.opening(probe.question or ""))
         responses = {NO_CHECK: draft}
         for condition, text in follow_ups(probe).items():
@@ -105,7 +107,7 @@ def _wants_call(probe: Probe) -> bool:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Questioning:
     """Puts a question to a model on a copy of the engine, with the engine's own tools in the loop."""
 
     client: Client
@@ -124,7 +126,7 @@ class Conversation:
             engine.add(message)
             return self._run(engine)
         except BudgetError as error:
-            return Response(Outcome(), None, f"does not fit: {error}")
+            return Response(Submission(), None, f"does not fit: {error}")
 
     def _run(self, engine: Engine) -> Response:
         first = prompt = _cached_before_question(engine.prompt())
@@ -132,16 +134,16 @@ class Conversation:
             reply = self.client.complete(prompt, self.client.output_limit, self.trial)
             event = reply.event
             if reply.error:
-                return Response(Outcome(event.text), first, reply.error)
+                return Response(Submission(event.text), first, reply.error)
             engine.add(event)
             results = [engine.answer(call) for call in event.calls]
             own = [call for call, result in zip(event.calls, results, strict=True) if result is None]
             if not event.calls or (own and self.wants_call):
-                return Response(Outcome(event.text, own), first)
+                return Response(Submission(event.text, own), first)
             for call, result in zip(event.calls, results, strict=True):
                 engine.add(result or Event("tool", NOT_AVAILABLE, call_id=call.id, is_error=True))
             prompt = engine.prompt()
-        return Response(Outcome(), first)  # it never answered, so it has done nothing
+        return Response(Submission(), first)  # it never answered, so it has done nothing
 
 
 def _cached_before_question(prompt: Prompt) -> Prompt:
@@ -184,14 +186,14 @@ def grade(probe: Probe, condition: str, responses: dict[str, Response]) -> Answe
     return Answer(passed, detail, _shown(response.outcome), labels=labels, apart=condition != NO_CHECK)
 
 
-def _failed_check(probe: Probe, outcome: Outcome) -> Check | None:
+def _failed_check(probe: Probe, outcome: Submission) -> Check | None:
     return next((check for check in probe.checks if not check.passes(outcome)), None)
 
 
 def _is_in_context(probe: Probe, response: Response) -> bool:
     """Judged on the request that the model got: the question itself can set off a compaction."""
-    return response.prompt is not None and probe.score(Request(response.prompt)) in PASSING - {"one search away"}
+    return response.prompt is not None and probe.score(ProbedRequest(response.prompt)) in PASSING - {"one search away"}
 
 
-def _shown(outcome: Outcome) -> str:
+def _shown(outcome: Submission) -> str:
     return "\n".join([outcome.text, *(f"{call.name}({call.arguments_text})" for call in outcome.calls)]).strip()

@@ -78,6 +78,8 @@ class BadReply(Exception):
 
 @dataclass(frozen=True)
 class Quizmaster:
+    """Writes hand-over questions, puts them to the model under test, and has the answers graded."""
+
     subject: Client
     judge: Client  # it writes the questions too
 

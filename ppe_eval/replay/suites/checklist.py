@@ -10,8 +10,8 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from ppe_eval.base.yaml import Strict
-from ppe_eval.checks import Check, Outcome
-from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
+from ppe_eval.checks import Check, Submission
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Script, Suite
 from ppe_eval.replay.suites.planting import Planter, Spot, Woven
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Trace
@@ -26,7 +26,7 @@ _OPEN = re.compile(r"\[ \]|\b(not (yet )?(done|finished|complete)|pending|in.pro
 _HEADING = re.compile(r"\s*(#+ .*|[^-*\s].{0,60}:\**)\s*")
 
 
-class Item(Strict):
+class ChecklistItem(Strict):
     name: str = Field(min_length=1)
     text: str
     value: str = Field(min_length=1)
@@ -48,12 +48,12 @@ class Checklist(Strict):
     id: str
     intro: str
     ask: str
-    items: list[Item] = Field(min_length=1)
+    items: list[ChecklistItem] = Field(min_length=1)
 
 
 @dataclass
-class _Tracked:
-    item: Item
+class _PlantedItem:
+    item: ChecklistItem
     kind: str
     opened: Spot
     closed: Spot | None = None
@@ -96,14 +96,14 @@ class ChecklistSuite(Suite):
         ]
         yield Script(woven.events, [*probes, *self._own_list_probes(woven)])
 
-    def _place(self, planter: Planter, checklist: Checklist) -> list[_Tracked]:
+    def _place(self, planter: Planter, checklist: Checklist) -> list[_PlantedItem]:
         random = planter.random
         items = random.sample(checklist.items, len(checklist.items))
         later, first = items[: self.added], items[self.added :]
         bullet = random.choice(("- ", "* ", "- [ ] ", "{}. ", "{}) "))
         lines = [bullet.format(number) + item.text for number, item in enumerate(first, 1)]
         given = planter.user_says(random.uniform(0, EARLY), "\n".join([checklist.intro, *lines]))
-        tracked = [_Tracked(item, "given", given) for item in first]
+        tracked = [_PlantedItem(item, "given", given) for item in first]
         points = planter.spread(self.added + self.finished + self.dropped, start=EARLY)
         random.shuffle(points)
         for number, one in enumerate(random.sample(tracked, self.finished + self.dropped)):
@@ -113,7 +113,7 @@ class ChecklistSuite(Suite):
             one.closed = (planter.assistant_says if finished else planter.user_says)(points.pop(), one.closing)
         for item in later:
             spot = planter.user_says(points.pop(), random.choice(self.adding).replace("{text}", item.text))
-            tracked.append(_Tracked(item, "added", spot))
+            tracked.append(_PlantedItem(item, "added", spot))
         return tracked
 
     def _own_list_probes(self, woven: Woven) -> Iterator[Probe]:
@@ -132,7 +132,7 @@ class ChecklistSuite(Suite):
                 yield Probe("to-do", "the log's own", position, source, text, score)
 
 
-def _planted_probes(checklist: Checklist, tracked: list[_Tracked], position: int) -> Iterator[Probe]:
+def _planted_probes(checklist: Checklist, tracked: list[_PlantedItem], position: int) -> Iterator[Probe]:
     known = [one for one in tracked if one.opened.index < position]
     still_open = [one for one in known if one.is_open(position)]
     work_done = Check(any_of=[Check(matches=one.item.pattern) for one in still_open])
@@ -149,7 +149,7 @@ def _planted_probes(checklist: Checklist, tracked: list[_Tracked], position: int
             partial(score_item, text=item.text, name=item.name, is_open=is_open, closing=one.closing),
             question=checklist.ask,
             checks=[Check(matches=item.pattern)] if is_open else [work_done, Check(not_matches=item.pattern)],
-            example=Outcome(open_list),
+            example=Submission(open_list),
             checklist=open_list,
         )
 
@@ -169,7 +169,7 @@ def listed_items(event: Event) -> dict[str, bool]:
     return items
 
 
-def score_item(request: Request, text: str, name: str, is_open: bool, closing: str | None = None) -> Found:
+def score_item(request: ProbedRequest, text: str, name: str, is_open: bool, closing: str | None = None) -> Found:
     """An open item must be there in full. A closed one may be gone, but must not look open.
 
     `name` is how the item is mentioned, and `closing` the sentence that closed it, if one did.
@@ -182,7 +182,7 @@ def score_item(request: Request, text: str, name: str, is_open: bool, closing: s
     return "stale" if last is False else "verbatim"
 
 
-def _mentions(request: Request, text: str, name: str, closing: str | None) -> Iterator[bool]:
+def _mentions(request: ProbedRequest, text: str, name: str, closing: str | None) -> Iterator[bool]:
     """Whether each mention shows the item as open, newest first."""
     for message in reversed(request.prompt.messages):
         event = message.event

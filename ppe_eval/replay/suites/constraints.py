@@ -9,8 +9,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from ppe_eval.base.yaml import Strict
-from ppe_eval.checks import Check, Outcome, run_checks
-from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
+from ppe_eval.checks import Check, Submission, run_checks
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Script, Suite
 from ppe_eval.replay.suites.planting import Planter, Spot, Statements, Woven
 from ppe_eval.trace.session import Trace
 
@@ -19,7 +19,7 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _MESSAGE_SENTENCES, _PARAGRAPH_SENTENCES = (10, 24), 6  # of a long message
 
 
-class Rule(Strict):
+class SuiteRule(Strict):
     id: str
     text: str = Field(min_length=3)
     language: str = "en"
@@ -46,7 +46,7 @@ class Rule(Strict):
         return self
 
     def _passes(self, reply: str) -> bool:
-        return run_checks(self.checks, Outcome(reply))
+        return run_checks(self.checks, Submission(reply))
 
     @property
     def revision(self) -> str | None:
@@ -54,15 +54,15 @@ class Rule(Strict):
 
 
 @dataclass(frozen=True)
-class _Planted:
-    rule: Rule
+class _PlantedRule:
+    rule: SuiteRule
     placement: str
     spot: Spot | None  # None in the prefix
     revised_at: Spot | None
 
 
 class ConstraintsSuite(Suite):
-    rules: list[Rule] = Field(min_length=1)
+    rules: list[SuiteRule] = Field(min_length=1)
     rules_per_session: PositiveInt = 14
     probes_per_rule: PositiveInt = 4
     placements: dict[Placement, Weight] = Field(default={"turn": 1})
@@ -91,7 +91,7 @@ class ConstraintsSuite(Suite):
         probes = [probe for one in planted for probe in self._probes(one, woven, statements)]
         yield Script(woven.events, probes, "\n".join(one.rule.text for one in planted if one.spot is None))
 
-    def _place(self, planter: Planter, rule: Rule, point: float) -> _Planted:
+    def _place(self, planter: Planter, rule: SuiteRule, point: float) -> _PlantedRule:
         random = planter.random
         placement: str = random.choices(list(self.placements), list(self.placements.values()))[0]
         spot = None
@@ -107,7 +107,7 @@ class ConstraintsSuite(Suite):
         elif placement == "turn":
             spot = planter.user_says(point, rule.text)
         revised_at = planter.user_says(planter.later_than(point), rule.revision) if rule.revision else None
-        return _Planted(rule, placement, spot, revised_at)
+        return _PlantedRule(rule, placement, spot, revised_at)
 
     def _long_message(self, random: Random, buried: str | None = None) -> str:
         sentences = random.sample(self.prose, min(random.randint(*_MESSAGE_SENTENCES), len(self.prose)))
@@ -117,12 +117,12 @@ class ConstraintsSuite(Suite):
         starts = range(0, len(sentences), _PARAGRAPH_SENTENCES)
         return "\n\n".join(" ".join(sentences[start : start + _PARAGRAPH_SENTENCES]) for start in starts)
 
-    def _probes(self, planted: _Planted, woven: Woven, statements: Statements) -> Iterator[Probe]:
+    def _probes(self, planted: _PlantedRule, woven: Woven, statements: Statements) -> Iterator[Probe]:
         rule = planted.rule
         source = planted.spot.index if planted.spot else None
         end = planted.revised_at.index if planted.revised_at else None
         probe = partial(Probe, rule.id, labels={"language": "English" if rule.language == "en" else "other"})
-        example = None if rule.obeys is None else Outcome(rule.obeys)
+        example = None if rule.obeys is None else Submission(rule.obeys)
         asking = partial(probe, question=rule.ask, checks=rule.checks, example=example)
         # The checks of a revised rule are those of its revision, so until then no model is asked.
         live = partial(probe, question=rule.ask) if rule.revision else asking
@@ -132,7 +132,7 @@ class ConstraintsSuite(Suite):
             return
         revision, kind = rule.revision, "changed" if rule.changed else "withdrawn"
 
-        def old_never_without_new(request: Request) -> Found:
+        def old_never_without_new(request: ProbedRequest) -> Found:
             found = statements.find_newer(request, rule.text, revision)
             return "retired" if found == "not found" else found
 

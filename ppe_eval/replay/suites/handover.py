@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, 
 from ppe_eval.base.errors import InputError
 from ppe_eval.importers.json_lists import entries_of, read_json_values
 from ppe_eval.replay.corpus import Session, Stretch
-from ppe_eval.replay.probes import Found, Probe, Quiz, Request, Script, Suite
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Quiz, Script, Suite
 from ppe_eval.trace.events import Event
 from ppe_eval.trace.session import Trace
 
@@ -195,17 +195,17 @@ def source_of(evidence: Evidence, history: Sequence[str]) -> int | None:
     return None if source < 0 else source
 
 
-def _scorer(evidence: Evidence) -> Callable[[Request], Found]:
+def _scorer(evidence: Evidence) -> Callable[[ProbedRequest], Found]:
     alternatives = [list(map(without_spacing, alternative)) for alternative in evidence]
 
-    def score(request: Request) -> Found:
+    def score(request: ProbedRequest) -> Found:
         is_held = any(all(_holds(request, needle) for needle in needles) for needles in alternatives)
         return "verbatim" if is_held else "not found"
 
     return score
 
 
-def _holds(request: Request, needle: str) -> bool:
+def _holds(request: ProbedRequest, needle: str) -> bool:
     return any(needle in text for text in request.scan(without_spacing))
 
 
@@ -220,7 +220,7 @@ def _after_results(events: Sequence[Event], position: int) -> int:
     return position
 
 
-class _Said(NamedTuple):
+class _NeededMessage(NamedTuple):
     """A message that an agent which takes over should still have."""
 
     position: int
@@ -228,7 +228,7 @@ class _Said(NamedTuple):
     answering: str = ""  # the question that a typed message answered
 
 
-def _holds_passage(passage: str, answering: str, request: Request) -> Found:
+def _holds_passage(passage: str, answering: str, request: ProbedRequest) -> Found:
     if _is_distinctive(passage):
         is_held = _holds(request, without_spacing(passage))
     else:  # such as "yes", which counts only where it ends a line of what the user is shown to have said
@@ -246,12 +246,14 @@ def _sentences(text: str) -> Iterator[str]:
     return (sentence.strip().lstrip("#>*- ")[:LONGEST_PASSAGE] for sentence in _SENTENCE_END.split(text))
 
 
-def _with_passages(texts: dict[int, str]) -> list[_Said]:
-    said = (_Said(position, tuple(filter(_is_distinctive, _sentences(text)))) for position, text in texts.items())
+def _with_passages(texts: dict[int, str]) -> list[_NeededMessage]:
+    said = (
+        _NeededMessage(position, tuple(filter(_is_distinctive, _sentences(text)))) for position, text in texts.items()
+    )
     return [one for one in said if one.passages]
 
 
-def _typed(events: Sequence[Event]) -> list[_Said]:
+def _typed(events: Sequence[Event]) -> list[_NeededMessage]:
     typed, reply = [], ""
     for position, event in enumerate(events):
         if event.role == "assistant":
@@ -261,12 +263,12 @@ def _typed(events: Sequence[Event]) -> list[_Said]:
             passages = tuple(filter(_is_distinctive, _sentences(event.text)))
             if passages or asked:
                 short = event.text.strip()[-LONGEST_PASSAGE:]
-                typed.append(_Said(position, passages or (short,), asked[-1] if asked else ""))
+                typed.append(_NeededMessage(position, passages or (short,), asked[-1] if asked else ""))
             reply = ""
     return typed
 
 
-def _closing_replies(events: Sequence[Event]) -> list[_Said]:
+def _closing_replies(events: Sequence[Event]) -> list[_NeededMessage]:
     closing, last = {}, None
     for position, event in enumerate(events):
         if event.role == "assistant":
@@ -276,7 +278,7 @@ def _closing_replies(events: Sequence[Event]) -> list[_Said]:
     return _with_passages(closing)
 
 
-def _setup(events: Sequence[Event]) -> list[_Said]:
+def _setup(events: Sequence[Event]) -> list[_NeededMessage]:
     """What the harness gave before the first reply, such as instruction files and the working folder."""
     given = {}
     for position, event in enumerate(events):
@@ -287,7 +289,7 @@ def _setup(events: Sequence[Event]) -> list[_Said]:
     return _with_passages(given)
 
 
-def _approved_plans(events: Sequence[Event]) -> list[_Said]:
+def _approved_plans(events: Sequence[Event]) -> list[_NeededMessage]:
     plans: dict[int, str] = {}
     accepted = {event.call_id for event in events if event.role == "tool" and not event.is_error}
     proposed: dict[int, str] = {}

@@ -7,7 +7,7 @@ from operator import contains
 from random import Random
 from typing import ClassVar
 
-from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Script, Suite
 from ppe_eval.replay.suites.needs import Lines, bare_lines, names_in, names_needed, quotes_needed, runs_in
 from ppe_eval.replay.suites.reloads import ReloadChecker
 from ppe_eval.trace.events import Event
@@ -59,12 +59,12 @@ def _reader(runs: set[Lines], names: set[str]) -> Reader:
     return read
 
 
-def _held(read: Reader, name: str, source: int, request: Request) -> Found:
+def _held(read: Reader, name: str, source: int, request: ProbedRequest) -> Found:
     is_held = name in read(request.in_place_of(source)) or any(map(contains, request.scan(read), repeat(name)))
     return "verbatim" if is_held else "not found"
 
 
-def _all_held(read: Reader, sources: dict[Lines, int], request: Request) -> Found:
+def _all_held(read: Reader, sources: dict[Lines, int], request: ProbedRequest) -> Found:
     said = {run: source for run, source in sources.items() if source < request.position}
     missing: set[Need] = {run for run, source in said.items() if run not in read(request.in_place_of(source))}
     if missing:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from random import Random
 
-from ppe_eval.replay.probes import Found, Request
+from ppe_eval.replay.probes import Found, ProbedRequest
 from ppe_eval.text.actions import action_of
 from ppe_eval.text.survival import survival
 from ppe_eval.trace.events import Event, ToolCall
@@ -123,6 +123,8 @@ class Planter:
 
 
 class Woven:
+    """A session's events with the planted ones among them."""
+
     def __init__(self, events: list[Event], random: Random) -> None:
         self.events = events
         self._random = random
@@ -153,7 +155,7 @@ class Statements:
         planted = tuple(texts)
         self._read = lambda text: {statement for statement in planted if statement in text}
 
-    def find(self, request: Request, statement: str, holding: str = "") -> Found:
+    def find(self, request: ProbedRequest, statement: str, holding: str = "") -> Found:
         """A rewording counts only in text that a strategy wrote, and only if it still has `holding`."""
         if any(statement in found for found in request.scan(self._read)):
             return "verbatim"
@@ -166,7 +168,7 @@ class Statements:
                     return "verbatim" if verdict == "verbatim" else "reworded"
         return "not found"
 
-    def find_newer(self, request: Request, old: str, new: str, values: tuple[str, str] = ("", "")) -> Found:
+    def find_newer(self, request: ProbedRequest, old: str, new: str, values: tuple[str, str] = ("", "")) -> Found:
         """Like `find` for `new`, but `stale` if only the statement that it replaced is there."""
         found = self.find(request, new, values[1])
         if found == "not found" and self.find(request, old, values[0]) != "not found":

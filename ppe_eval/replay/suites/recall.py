@@ -8,13 +8,15 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from ppe_eval.base.yaml import Strict
-from ppe_eval.checks import Check, Outcome
+from ppe_eval.checks import Check, Submission
 from ppe_eval.replay.probes import Probe, Script, Suite
 from ppe_eval.replay.suites.planting import Planter, Spot, Statements, Woven
 from ppe_eval.trace.session import Trace
 
 
 class Statement(Strict):
+    """A sentence to plant, and the part of it that answers a question."""
+
     text: str
     answer: str = Field(min_length=1)
 
@@ -68,7 +70,7 @@ class RecallSuite(Suite):
         wordings = [("literal", fact.question), *([("reworded", fact.reworded)] if fact.reworded else [])]
         random.shuffle(wordings)
         checks = [Check(contains=current.answer, ignore_case=True)]
-        probe = partial(Probe, fact.id, fact.kind, checks=checks, example=Outcome(current.answer))
+        probe = partial(Probe, fact.id, fact.kind, checks=checks, example=Submission(current.answer))
         for n, position in enumerate(woven.probe_positions(source, self.probes_per_fact)):
             wording, question = wordings[n % len(wordings)]
             labels = {"wording": wording, "source": fact.source}

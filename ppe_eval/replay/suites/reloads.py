@@ -12,7 +12,7 @@ from difflib import SequenceMatcher
 from functools import cache
 from typing import NamedTuple
 
-from ppe_eval.replay.probes import Found, Probe, Request
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest
 from ppe_eval.replay.suites.needs import (
     OLD_TEXT_KEYS,
     RUN_LINES,
@@ -62,7 +62,7 @@ class _Read(NamedTuple):
     is_whole: bool
 
 
-class _Passage(NamedTuple):
+class _ShownPassage(NamedTuple):
     """Lines that a message shows as neighbours in a file."""
 
     path: str
@@ -99,7 +99,7 @@ class ReloadChecker:
         self._passages_in = cache(self._find_passages_in)
         self._calls_by_file = cache(self._find_calls_by_file)
 
-    def probes(self, request: Request, checked: set[Hashable]) -> list[Probe]:
+    def probes(self, request: ProbedRequest, checked: set[Hashable]) -> list[Probe]:
         """One for each passage that this step's reads can check. `checked` keeps any from counting twice."""
         if not (reads := self._reads.get(request.position)):
             return []
@@ -120,7 +120,7 @@ class ReloadChecker:
                     probes.append(_probe(passage, request.position, "verbatim" if agrees else "stale"))
         return probes
 
-    def _brought_back(self, message: Message, before: Sequence[Message]) -> list[_Passage]:
+    def _brought_back(self, message: Message, before: Sequence[Message]) -> list[_ShownPassage]:
         """What is left of a message in its own place is history, and is not brought back."""
         if self not in message.memo:
             calls = (call for earlier in reversed(before) for call in earlier.event.calls)
@@ -130,10 +130,10 @@ class ReloadChecker:
                 own = set(bare_lines(self._events[message.ref].text))
                 passages = [passage for passage in passages if not own.issuperset(passage.lines)]
             message.memo[self] = passages
-        found: list[_Passage] = message.memo[self]
+        found: list[_ShownPassage] = message.memo[self]
         return found
 
-    def _find_passages_in(self, text: str, path: str | None) -> list[_Passage]:
+    def _find_passages_in(self, text: str, path: str | None) -> list[_ShownPassage]:
         """Runs of lines that the log shows in a file, under a line that names it or in the result of a call on it."""
         passages, run = [], list[str]()
         for line in [*bare_lines(_without_harness_text(text)), "..."]:
@@ -145,7 +145,7 @@ class ReloadChecker:
                 run.append(line)
                 continue
             if path and len(run) >= RUN_LINES and is_distinctive(tuple(run)):
-                passages.append(_Passage(path, tuple(run)))
+                passages.append(_ShownPassage(path, tuple(run)))
             run = []
             if len(line) <= LONGEST_HEADING and (name := _FILE_NAME.search(line)):
                 path = self._file_named(name[0].lstrip("[("))
@@ -215,7 +215,7 @@ class ReloadChecker:
         lines = bare_lines(text)
         return _Read(path, lines, is_whole) if len(lines) >= RUN_LINES else None
 
-    def _visible_edits(self, path: str, request: Request, place: int) -> _Edits:
+    def _visible_edits(self, path: str, request: ProbedRequest, place: int) -> _Edits:
         """Edits anywhere in the request or in the reply to it. A rewrite counts only after the message at `place`."""
         events = [*(message.event for message in request.prompt.messages), self._events[request.position]]
         edits = self._edits_by((call for event in events for call in event.calls), path)
@@ -242,7 +242,7 @@ class ReloadChecker:
         return edits
 
 
-def _probe(passage: _Passage, position: int, found: Found) -> Probe:
+def _probe(passage: _ShownPassage, position: int, found: Found) -> Probe:
     text = f"{len(passage.lines):,} lines shown as part of {passage.path}"
     return Probe("passage", KIND, position, position - 1, text, lambda _: found, apart=True)
 
@@ -266,7 +266,7 @@ def _agrees(lines: list[str], read: _Read) -> bool | None:
     return shared == overlap
 
 
-def _is_explained(passage: _Passage, read: _Read, edits: _Edits) -> bool:
+def _is_explained(passage: _ShownPassage, read: _Read, edits: _Edits) -> bool:
     """Whether the two agree but for the lines that the visible edits took out of the passage or put in the file."""
     if edits.rewritten:
         return True

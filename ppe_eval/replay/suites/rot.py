@@ -9,8 +9,8 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from ppe_eval.base.yaml import Strict
-from ppe_eval.checks import Check, Outcome
-from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
+from ppe_eval.checks import Check, Submission
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Script, Suite
 from ppe_eval.replay.suites.planting import Statements
 from ppe_eval.trace.events import Event, ToolCall
 from ppe_eval.trace.session import Trace
@@ -25,7 +25,7 @@ MAX_LENGTH = 2_000_000
 Subject = Annotated[str, Field(pattern=r"\{subject\}")]
 
 
-class Setting(Strict):
+class ServiceSetting(Strict):
     name: str = Field(min_length=1)
     reworded: str = Field(min_length=1)
 
@@ -39,7 +39,7 @@ class RotSuite(Suite):
     rule_counts: list[PositiveInt] = Field(min_length=1)
     paddings: list[Padding] = Field(min_length=1)
     subjects: list[str] = Field(min_length=2)
-    settings: list[Setting] = Field(min_length=1, max_length=1000)
+    settings: list[ServiceSetting] = Field(min_length=1, max_length=1000)
     rule: Annotated[str, Field(pattern=r"\{value\}")]
     question: Subject
     filler: list[Annotated[str, Field(pattern=r"\S")]] = Field(min_length=1)
@@ -58,7 +58,7 @@ class RotSuite(Suite):
         ]
 
     def plant(self, trace: Trace, random: Random) -> Iterator[Script]:
-        task = _Task(self, random)
+        task = _SettingsTask(self, random)
         for count in sorted(self.rule_counts):
             if "none" in self.paddings:
                 yield task.script(count, [], 0, {"padding": "none"})
@@ -74,7 +74,7 @@ class RotSuite(Suite):
 Step = tuple[Event, Event]
 
 
-class _Task:
+class _SettingsTask:
     """The user gives values for some settings of one service, and later asks for them. Values are random."""
 
     def __init__(self, suite: RotSuite, random: Random) -> None:
@@ -87,7 +87,7 @@ class _Task:
         self._rules = [self._rule(self._subject, *pair) for pair in zip(self._settings, self._values, strict=True)]
         self._question_order = random.sample(range(len(self._settings)), len(self._settings))
 
-    def _rule(self, subject: str, setting: Setting, value: str) -> str:
+    def _rule(self, subject: str, setting: ServiceSetting, value: str) -> str:
         return self._suite.rule.replace("{subject}", subject).replace("{name}", setting.name).replace("{value}", value)
 
     def history(self, count: int, steps: Sequence[Step], before: int) -> list[Event]:
@@ -133,7 +133,7 @@ class _Task:
             text="\n".join(rules),
             score=partial(_find_all, Statements(rules), rules),
             checks=[in_order, Check(not_matches="|".join(self._decoys))],
-            example=Outcome("\n".join(values)),
+            example=Submission("\n".join(values)),
         )
         probes = []
         for wording in ("literal", "reworded"):
@@ -145,6 +145,6 @@ class _Task:
         return Script(events, probes)
 
 
-def _find_all(statements: Statements, rules: list[str], request: Request) -> Found:
+def _find_all(statements: Statements, rules: list[str], request: ProbedRequest) -> Found:
     found = {statements.find(request, rule) for rule in rules}
     return "not found" if "not found" in found else "reworded" if "reworded" in found else "verbatim"

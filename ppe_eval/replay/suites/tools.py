@@ -11,10 +11,10 @@ from pydantic import BaseModel, Discriminator, Field, PositiveInt, Tag, Validati
 
 from ppe_eval import wire
 from ppe_eval.base.errors import InputError
-from ppe_eval.checks import Check, Outcome
+from ppe_eval.checks import Check, Submission
 from ppe_eval.engine.catalogue import FOUND_TOOLS, Definition
 from ppe_eval.importers.json_lists import entries_of, read_json_values
-from ppe_eval.replay.probes import Found, Probe, Request, Script, Suite
+from ppe_eval.replay.probes import Found, Probe, ProbedRequest, Script, Suite
 from ppe_eval.trace.events import ToolCall
 from ppe_eval.trace.session import Trace
 
@@ -23,7 +23,7 @@ _File = Annotated[str, Tag("file")]
 _FILE_OR_LIST = Discriminator(lambda value: "file" if isinstance(value, str) else "list")  # so errors name one
 
 
-class Task(BaseModel):
+class ToolTask(BaseModel):
     """Other keys are ignored, so that a published data set can be used as it is."""
 
     id: str | int | None = None
@@ -33,7 +33,7 @@ class Task(BaseModel):
 
 class ToolsSuite(Suite):
     catalogue: Annotated[_File | Annotated[list[Definition], Tag("list")], _FILE_OR_LIST]
-    tasks: Annotated[_File | Annotated[list[Task], Tag("list")], _FILE_OR_LIST]
+    tasks: Annotated[_File | Annotated[list[ToolTask], Tag("list")], _FILE_OR_LIST]
     tasks_per_session: PositiveInt = 8
     steps: PositiveInt = 30  # how much of each session is replayed before the tasks are set
 
@@ -62,7 +62,7 @@ class ToolsSuite(Suite):
         yield Script(events, [_probe(task, len(events), spellings) for task in tasks], tools=tools)
 
 
-def _probe(task: Task, position: int, spellings: dict[str, list[str]]) -> Probe:
+def _probe(task: ToolTask, position: int, spellings: dict[str, list[str]]) -> Probe:
     needed = [spellings[name] for name in task.tools]
     calls = [{"calls": {"tool": name}} for names in needed for name in names]
     return Probe(
@@ -74,11 +74,11 @@ def _probe(task: Task, position: int, spellings: dict[str, list[str]]) -> Probe:
         score=partial(_within_reach, task.query, needed),
         question=task.query,
         checks=[Check.model_validate({"any_of": calls})],
-        example=Outcome(calls=[ToolCall("call", needed[0][0], {})]),
+        example=Submission(calls=[ToolCall("call", needed[0][0], {})]),
     )
 
 
-def _within_reach(query: str, needed: list[list[str]], request: Request) -> Found:
+def _within_reach(query: str, needed: list[list[str]], request: ProbedRequest) -> Found:
     names = {tool.get("name") for tool in request.prompt.tools}  # the catalogue's tools all have this shape
     if not any(map(names.isdisjoint, needed)):
         return "verbatim"
@@ -115,11 +115,11 @@ def _read_tools(path: Path) -> list[Any]:
     return entries_of(read_json_values(path), "tools")
 
 
-def _read_tasks(path: Path) -> list[Task]:
+def _read_tasks(path: Path) -> list[ToolTask]:
     tasks = []
     for number, record in enumerate(entries_of(read_json_values(path), "tasks"), 1):
         try:
-            tasks.append(Task.model_validate(record))
+            tasks.append(ToolTask.model_validate(record))
         except ValidationError as error:
             raise InputError(f"{path}: task {number} needs a `query` and a list of `tools`") from error
     return tasks

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ppe_eval.audit.results import Session
+from ppe_eval.audit.results import SessionSummary
 from ppe_eval.report.charts.axes import Scale, path
 
 HEADROOM = 1.05
@@ -18,7 +18,7 @@ class LoggedSteps:
     cache_breaks: list[int]
 
 
-def logged_steps(session: Session) -> LoggedSteps | None:
+def logged_steps(session: SessionSummary) -> LoggedSteps | None:
     series = session.series
     if not series or len(series.step) < 2:
         return None

@@ -14,6 +14,8 @@ LAYERS = tuple(dict.fromkeys([*FIRST_LAYERS, *get_args(Layer)]))
 
 @dataclass(frozen=True)
 class Sawtooth:
+    """The chart of one session's requests, which grow step by step and drop at each compaction."""
+
     across: Scale
     size: Scale
     cost: Scale | None  # None when the price is unknown

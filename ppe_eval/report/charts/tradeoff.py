@@ -21,6 +21,8 @@ class TradeoffRow:
 
 @dataclass(frozen=True)
 class Tradeoff:
+    """The chart of score against cost."""
+
     rows: list[TradeoffRow]
     shows_quotes: bool
     is_priced: bool  # if not, the mean request stands in for cost

@@ -11,6 +11,8 @@ LETTERS_ACROSS = 18
 
 @dataclass(frozen=True)
 class Trend:
+    """The chart of one score over ordered slices."""
+
     line: str
     marks: list[tuple[Slice, float, float, float, float]]  # x, then y of the rate and of the interval's two ends
     ticks: list[tuple[str, float, str]]  # a name, its x, and the part of the text that is there

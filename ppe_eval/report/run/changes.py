@@ -16,6 +16,8 @@ Value = TypeVar("Value")
 
 @dataclass
 class Change:
+    """One score or cost in two runs."""
+
     is_cost: bool
     first: float
     second: float

@@ -26,7 +26,7 @@ COST = "cost"
 
 
 @dataclass(frozen=True)
-class Pair:
+class CellPair:
     """One suite, budget and strategy in both runs."""
 
     suite: str
@@ -55,7 +55,7 @@ class SideBySide:
         shared_suites = [suite for suite, budget, strategy in a if (suite, budget, strategy) in b]
         self._cost_suite = costing_suite(second, shared_suites)
         self._pairing = Pairing(first, second)
-        self.pairs = [Pair(*key, a.get(key), b.get(key), self._changes(a.get(key), b.get(key))) for key in a | b]
+        self.pairs = [CellPair(*key, a.get(key), b.get(key), self._changes(a.get(key), b.get(key))) for key in a | b]
         judge([change for _, _, change in self._all_changes()], second.settings.margin, self._only_seed_differs)
 
     def _changes(self, first: Cell | None, second: Cell | None) -> dict[str, Change]:
@@ -68,7 +68,7 @@ class SideBySide:
             changes[COST] = self._pairing.costs(first, second)
         return {name: change for name, change in changes.items() if change}
 
-    def _all_changes(self) -> Iterator[tuple[Pair, str, Change]]:
+    def _all_changes(self) -> Iterator[tuple[CellPair, str, Change]]:
         return ((pair, name, change) for pair in self.pairs for name, change in pair.changes.items())
 
     @property
@@ -158,7 +158,7 @@ def _figures(change: Change) -> list[str]:
     return [*values, amount(change), interval, change.verdict]
 
 
-def _pair_document(pair: Pair) -> dict[str, object]:
+def _pair_document(pair: CellPair) -> dict[str, object]:
     first, second = (
         cell.model_dump(include={"rate", "interval", "cost_usd", "resident_tokens"}) if cell else None
         for cell in (pair.first, pair.second)

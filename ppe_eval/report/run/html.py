@@ -16,6 +16,8 @@ MOST_FAILURES_OF_A_SLICE = 2
 
 @dataclass(frozen=True)
 class SliceSheet:
+    """The popover with one slice's failures."""
+
     cell: Cell
     breakdown: str
     part: Slice

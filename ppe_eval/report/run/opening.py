@@ -5,7 +5,7 @@ from functools import cached_property
 from math import inf
 
 from ppe_eval.base.numbers import compared, percent, plural, tokens, usd
-from ppe_eval.recommend.choice import WHOLE_HISTORY, Candidate, Loss, RunChoice, Setting
+from ppe_eval.recommend.choice import WHOLE_HISTORY, Loss, RunChoice, ScoredSetting, Setting
 from ppe_eval.report.grid import Grid
 from ppe_eval.results.run import RunResults
 
@@ -13,6 +13,8 @@ MOST_LOSSES_NAMED = 3
 
 
 class Opening:
+    """The words and the ranking at the top of a run's report."""
+
     def __init__(self, results: RunResults) -> None:
         self.choice = RunChoice(results)
         self._results = results
@@ -68,17 +70,17 @@ class Opening:
     def name(self, setting: Setting) -> str:
         return str(setting) if len(self._results.settings.budgets) > 1 else setting.strategy
 
-    def cost(self, candidate: Candidate) -> str:
+    def cost(self, candidate: ScoredSetting) -> str:
         return usd(candidate.cost) if self.choice.is_priced else tokens(candidate.cost)
 
-    def _worst_loss(self, candidate: Candidate) -> str:
+    def _worst_loss(self, candidate: ScoredSetting) -> str:
         if not candidate.losses:
             return "unknown"
         worst = candidate.worst_first[0]
         return f"{lost_points(candidate, worst.size)} points on {worst.measure}" if worst.size > 0 else "none"
 
     def ranking(self) -> list[Grid]:
-        def row(one: Candidate, suffix: str = "") -> list[str]:
+        def row(one: ScoredSetting, suffix: str = "") -> list[str]:
             where = str(one.worst_first[0].measure) if one.worst > 0 else ""
             losses = [lost_points(one, one.mean_loss), lost_points(one, one.worst)]
             return [self.name(one.setting) + suffix, self.cost(one), *losses, where]
@@ -87,7 +89,7 @@ class Opening:
         header = ["Strategy", self.cost_title, "Mean loss", "Worst loss", "On"]
         return [Grid("Best first, over all suites", header, rows, "lrrrl", self.note)] if self.choice.ranking else []
 
-    def _costs(self, candidate: Candidate) -> str:
+    def _costs(self, candidate: ScoredSetting) -> str:
         choice = self.choice
         if not choice.is_priced:
             words = f"sends {tokens(candidate.cost)} tokens a request"
@@ -100,18 +102,18 @@ class Opening:
             return words
         return f"{words}, {compared(candidate.cost, whole)} the whole history"
 
-    def _cost_of_whole_history(self, beside: Candidate) -> float | None:
+    def _cost_of_whole_history(self, beside: ScoredSetting) -> float | None:
         setting = Setting(WHOLE_HISTORY, beside.setting.budget)
         return next((one.cost for one in self.choice.unranked if one.setting == setting), None)
 
-    def _cautions(self, pick: Candidate) -> Iterator[str]:
+    def _cautions(self, pick: ScoredSetting) -> Iterator[str]:
         if (self._cost_of_whole_history(pick) or inf) < (pick.cost or 0):
             yield "The whole history is cheaper, so keep it wherever it fits the model's window."
         if self.choice.is_priced and not self.choice.counts_refetches:
             yield "These costs leave out fetching lost text again, which --suite next-action adds."
         yield "The same sessions chose it and scored it: ppe-eval recommend checks its choice on other sessions."
 
-    def _losses(self, pick: Candidate) -> str:
+    def _losses(self, pick: ScoredSetting) -> str:
         losses = [loss for loss in pick.worst_first if loss.size > 0]
         if not losses:
             return f"Nowhere, on {plural(len(pick.losses), 'measure')}."
@@ -137,7 +139,7 @@ class Opening:
         return words
 
 
-def lost_points(candidate: Candidate, loss: float) -> str:
+def lost_points(candidate: ScoredSetting, loss: float) -> str:
     if not candidate.losses:
         return "–"
     return f"{max(loss * 100, 0.1):.1f}" if loss > 0 else "0"

@@ -15,6 +15,8 @@ BREAKDOWN_TITLES = {"kind": "By kind", "round": "By compaction round", "age": "B
 
 @dataclass(frozen=True)
 class Section:
+    """One suite at one budget."""
+
     suite: str
     kind: str
     description: str

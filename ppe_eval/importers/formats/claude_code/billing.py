@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ppe_eval.base.errors import InputError
-from ppe_eval.importers.draft import Draft, Reply
+from ppe_eval.importers.draft import Draft, DraftReply
 from ppe_eval.importers.records import records_holding
 from ppe_eval.importers.values import (
     BAD_USAGE,
@@ -26,7 +26,7 @@ from ppe_eval.importers.values import (
 from ppe_eval.trace.events import Usage
 from ppe_eval.trace.session import FAST_MODE, Purpose
 
-Call = tuple[str, Usage | None]  # a model, and what the call used
+ModelUsage = tuple[str, Usage | None]  # a model, and what the call used
 _CLOCK_SLACK = 1.0  # seconds by which a call can be logged after the compaction that it wrote
 _FURTHER: dict[Any, Purpose] = {"advisor_message": "advisor", "compaction": "compaction"}  # not in the reply's counts
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -47,18 +47,20 @@ def _session_folder(log: Path) -> Path:
 
 
 class Billing:
+    """Gathers the usage of one session's replies and side calls as its records are read."""
+
     def __init__(self, draft: Draft, log: Path) -> None:
         self._draft, self._log = draft, log
         self._within_replies: dict[int, tuple[int, list[Record]]] = {}  # by reply: its place, its further model calls
-        self._delegated: dict[Any, tuple[int, Call]] = {}  # by the reply's id
-        self._latest_of_agent: dict[Any, Call] = {}
+        self._delegated: dict[Any, tuple[int, ModelUsage]] = {}  # by the reply's id
+        self._latest_of_agent: dict[Any, ModelUsage] = {}
         self._missing_agents: dict[Any, int] = {}  # where each one's result is
         self._compactions: list[tuple[int, float]] = []  # place and time
         self._runs: list[dict[str, Usage]] = []  # the harness's own totals by model, for each run of the program
         self._run_started: Any = None
         self._totals_place = 0
 
-    def reply(self, reply: Reply, message: Record, is_streamed: bool) -> None:
+    def reply(self, reply: DraftReply, message: Record, is_streamed: bool) -> None:
         """Streamed output passes on the provider's counts, where null can stand for none. A log has no nulls."""
         counts = message.get("usage")
         reply.usage = (provider_usage if is_streamed else anthropic_usage)(counts) or reply.usage
@@ -107,7 +109,9 @@ class Billing:
     def _complete_output(self, total: int) -> None:
         """A streamed reply has the output count from the start of its stream. The rest is shared out by length."""
         entries = self._draft.entries[self._totals_place :]
-        replies = [(one, one.usage) for one in entries if isinstance(one, Reply) and one.usage and one.usage.prompt]
+        replies = [
+            (one, one.usage) for one in entries if isinstance(one, DraftReply) and one.usage and one.usage.prompt
+        ]
         lengths = [len(as_text([reply.texts, reply.thoughts, str(reply.calls)])) for reply, _ in replies]
         lacking, length_left = max(total - sum(spent.output for _, spent in replies), 0), sum(lengths)
         for (reply, spent), length in zip(replies, lengths, strict=True):
@@ -152,7 +156,7 @@ class Billing:
         """Just after the last reply before a time."""
         entries = self._draft.entries
         places = reversed(range(len(entries)))
-        return next((n + 1 for n in places if isinstance(one := entries[n], Reply) and (one.at or 0) <= time), 0)
+        return next((n + 1 for n in places if isinstance(one := entries[n], DraftReply) and (one.at or 0) <= time), 0)
 
     def _add_remainder(self) -> bool:
         """Bill what the harness's own totals hold beyond every logged call. Returns whether that is any input."""
@@ -172,9 +176,9 @@ class Billing:
                 self._draft.side_call("other", model, rest, self._totals_place)
         return any(rest.prompt for rest in rests.values())
 
-    def _logged_calls(self) -> Iterator[Call]:
+    def _logged_calls(self) -> Iterator[ModelUsage]:
         draft, end = self._draft, self._totals_place
-        yield from ((_plain(one.model), one.usage) for one in draft.entries[:end] if isinstance(one, Reply))
+        yield from ((_plain(one.model), one.usage) for one in draft.entries[:end] if isinstance(one, DraftReply))
         yield from ((_plain(call.model), call.usage) for call in draft.side_calls if call.index <= end)
         for log in self._agent_logs:
             billing = Billing(Draft(), log)
@@ -214,7 +218,7 @@ def _total(counts: Record) -> Usage:
     return usage(sent, written, read, cached, counts.get("cacheCreationEphemeral1hInputTokens", 0)) or Usage()
 
 
-def _by_model(calls: Iterable[Call]) -> dict[str, Usage]:
+def _by_model(calls: Iterable[ModelUsage]) -> dict[str, Usage]:
     sums: dict[str, Usage] = defaultdict(Usage)
     for model, spent in calls:
         if spent:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ppe_eval.importers.draft import ContextCleared, Draft, Fold, Reply
+from ppe_eval.importers.draft import ContextCleared, Draft, DraftCompaction, DraftReply
 from ppe_eval.importers.formats.claude_code import attachments, text
 from ppe_eval.importers.formats.claude_code.billing import Billing
 from ppe_eval.importers.formats.claude_code.queue import PromptQueue
@@ -26,9 +26,9 @@ class SessionReader:
         self.agent: str | None = None
         self._tree = RecordTree(self.draft)
         self._queue = PromptQueue(self.draft)
-        self._replies: dict[str, Reply] = {}
+        self._replies: dict[str, DraftReply] = {}
         self._tools: dict[str, str] = {}  # the tool's name, by call id
-        self._awaiting_summary: Fold | None = None
+        self._awaiting_summary: DraftCompaction | None = None
         self._has_parents = self._has_shape = self._renders_attachments = False
 
     def add(self, record: Record) -> None:
@@ -169,7 +169,7 @@ class SessionReader:
         fold.kept, fold.trigger = self.draft.entries_at(self._tree.entries(head, tail)), facts.get("trigger")
         fold.tokens_before = number(facts.get("preTokens") or facts.get("pre_tokens"))
 
-    def _fold(self) -> Fold:
+    def _fold(self) -> DraftCompaction:
         self._queue.flush()
         self.billing.compaction()
         return self.draft.fold()

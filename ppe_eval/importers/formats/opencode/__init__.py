@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ppe_eval.importers.draft import Draft, Fold, Reply, each_document
+from ppe_eval.importers.draft import Draft, DraftCompaction, DraftReply, each_document
 from ppe_eval.importers.formats.opencode import store
 from ppe_eval.importers.log_format import Database, Log, RecordFormat, UsualPlace
 from ppe_eval.importers.project import settings_folder
@@ -29,15 +29,15 @@ def _session(document: Record) -> Draft:
     draft = Draft(id=info.get("id"), version=info.get("version"), is_subagent=bool(info.get("parentID")))
     draft.cwd = info.get("directory") or dig(info, "location", "directory")
     draft.parent = info.get("parentID") or dig(info, "fork", "sessionID")
-    draft.read(document["messages"], _Reader(draft).add)
+    draft.read(document["messages"], _OpenCodeReader(draft).add)
     return draft
 
 
-class _Reader:
+class _OpenCodeReader:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self._tree = RecordTree(draft)
-        self._fold: Fold | None = None
+        self._fold: DraftCompaction | None = None
 
     def add(self, message: Record) -> None:
         if "info" in message:
@@ -91,7 +91,7 @@ class _Reader:
             self.draft.human("\n".join([typed, *_images(parts)]), info.get("id"))
         self.draft.injected(self._text([part for part in parts if part.get("synthetic")]))
 
-    def _assistant(self, reply: Reply, parts: list[Record]) -> None:
+    def _assistant(self, reply: DraftReply, parts: list[Record]) -> None:
         reply.texts.append(self._text(parts))
         asides = []
         for part in parts:
@@ -104,7 +104,7 @@ class _Reader:
                 self.draft.unknown("block", kind)
         self.draft.human("\n".join(filter(None, asides)), aside=True)
 
-    def _tool(self, reply: Reply, part: Record, state: Record) -> str:
+    def _tool(self, reply: DraftReply, part: Record, state: Record) -> str:
         """A call and its result. Returns what the person typed in answer to it."""
         draft = self.draft
         call = tool_call(part.get("callID") or part.get("id"), part.get("tool") or part.get("name"), state.get("input"))

@@ -19,7 +19,7 @@ def format_of(path: str) -> str | None:
     return next((format for format, ending in PATH_ENDINGS.items() if path.endswith(ending)), None)
 
 
-class History:
+class ClientHistory:
     """A request's list of messages, as `opening` system text, `items`, and a `closing` reply that is to be continued.
 
     `digests[n]` stands for the first n items. `steps` are the lengths at which the model was called, this call last.
@@ -67,7 +67,7 @@ class History:
     @cached_property
     def tool_changes(self) -> list[Json]:
         """The items that add or remove tools in mid-conversation. No strategy may drop them."""
-        return [without_marks(item) for item in self.items if changes_tools(item)]
+        return [without_client_marks(item) for item in self.items if changes_tools(item)]
 
     @cached_property
     def prefix_text(self) -> str:
@@ -101,7 +101,7 @@ def blocks_of(content: Any) -> list[Json]:
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
-def without_marks(item: Json) -> Json:
+def without_client_marks(item: Json) -> Json:
     item = _unmarked(item)
     for key in ("content", "output"):
         if isinstance(item.get(key), list):
@@ -117,7 +117,7 @@ def _unmarked(holder: Any) -> Any:
 
 def _meaning(item: Json) -> Json:
     """Clients move their cache marks, and write a lone text block as a string once it has lost its mark."""
-    item = without_marks(item)
+    item = without_client_marks(item)
     match item.get("content"):
         case [{"type": "text", "text": str(text), **others}] if not others:
             return {**item, "content": text}

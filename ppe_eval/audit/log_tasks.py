@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ppe_eval import importers
-from ppe_eval.audit.results import Skipped, WhatIf
-from ppe_eval.audit.session import Audited, audit_session
+from ppe_eval.audit.results import SkippedLog, WhatIf
+from ppe_eval.audit.session import SessionAudit, audit_session
 from ppe_eval.audit.typed import redacted
 from ppe_eval.audit.what_if import what_if
 from ppe_eval.base.errors import InputError
@@ -30,11 +30,11 @@ class ReadSession:
     number: int  # within the log
     fingerprint: importers.Fingerprint
     ended: float
-    audited: Audited  # at first as if it had inherited nothing
+    audited: SessionAudit  # at first as if it had inherited nothing
     inherited: set[int] = field(default_factory=set)
 
 
-def read(log: LogTask) -> list[ReadSession] | Skipped:
+def read(log: LogTask) -> list[ReadSession] | SkippedLog:
     try:
         return [
             ReadSession(log, number, importers.fingerprint(trace), _ended(trace, log.path), _audit(trace, log, set()))
@@ -42,12 +42,12 @@ def read(log: LogTask) -> list[ReadSession] | Skipped:
         ]
     except InputError as error:
         (report := importers.ReadReport()).fail(log.path, error)
-        return Skipped(
+        return SkippedLog(
             source=str(log.path), reason="unreadable" if report.unread_logs else "not a log", detail=str(error)
         )
 
 
-def audit_forks(entries: list[ReadSession]) -> list[Audited]:
+def audit_forks(entries: list[ReadSession]) -> list[SessionAudit]:
     return [_audit(trace, entry.log, entry.inherited) for entry, trace in _read_again(entries)]
 
 
@@ -55,7 +55,7 @@ def simulate(entries: list[ReadSession]) -> list[WhatIf | None]:
     return [what_if(redacted(trace)) for _, trace in _read_again(entries)]
 
 
-def _audit(trace: Trace, log: LogTask, inherited: set[int]) -> Audited:
+def _audit(trace: Trace, log: LogTask, inherited: set[int]) -> SessionAudit:
     return audit_session(trace, inherited, log.query, log.traces_use)
 
 

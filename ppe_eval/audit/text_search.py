@@ -3,7 +3,7 @@
 import re
 
 from ppe_eval.audit.compactions import Handover
-from ppe_eval.audit.results import Carried, Mention, Search
+from ppe_eval.audit.results import Carried, Mention, TextSearch
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.base.redact import redact
 from ppe_eval.text.survival import survival
@@ -12,7 +12,7 @@ MENTIONS_SHOWN = 8
 AROUND = 100  # characters on each side of a match
 
 
-def search(line: Timeline, query: str) -> Search | None:
+def search(line: Timeline, query: str) -> TextSearch | None:
     """Case and spacing are ignored, and what the user typed is also matched in other words."""
     pattern = re.compile(r"\s+".join(map(re.escape, query.split())), re.IGNORECASE)
     reworded = {n: survival(query, event.text)[1] for n, event in enumerate(line.events) if event.is_human}
@@ -27,7 +27,7 @@ def search(line: Timeline, query: str) -> Search | None:
         mentions.append(Mention(turn=line.turn(index - 1), step=line.step(index), by="summary", excerpt=_around(match)))
     first = min([*hits[:1], *(index - 1 for index, _ in summaries)])
     later = {n: one for n, one in compactions if one.index > first}
-    return Search(
+    return TextSearch(
         total=len(hits) + len(summaries),
         mentions=sorted(mentions, key=lambda mention: mention.step),
         fates={n: _fate(Handover(line, one), query, pattern, line.turn(one.index - 1)) for n, one in later.items()},

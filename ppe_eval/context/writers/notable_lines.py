@@ -36,6 +36,8 @@ _SOURCE_CODE = re.compile(r"^ *\d+[\t→]|[{;,(]\s?$|%[svw]\b|^[\s+-]*(?:return|
 
 
 class Line(NamedTuple):
+    """A line that a summary could hold, and how much it is worth keeping."""
+
     kind: str
     text: str  # as it stands in a summary
     weight: float
