@@ -35,3 +35,21 @@ def test_a_strategy_a_format_and_a_finding_are_each_added_by_one_file():
     audit = run("audit", "log.jsonl")
     assert [(session["format"], session["human_turns"]) for session in audit["sessions"]] == [("toy", 2)]
     assert [(finding["kind"], finding["evidence"]) for finding in audit["findings"]] == [("shouting", ["STOP"])]
+
+
+def test_every_file_and_class_that_the_page_names_exists():
+    package = Path(ppe_eval.__file__).parent
+    text = PAGE.read_text()
+    examples = re.findall(r"^In `(\S+)`", text, re.MULTILINE)
+    names = set(re.findall(r"`([^`\s]+)`", re.sub(r"(?ms)^```.*?^```$", "", text))) - set(examples)
+    paths = [
+        path.as_posix() + "/" * path.is_dir() for top in (package, PAGE.parents[1] / "tests") for path in top.rglob("*")
+    ]
+    paths += [f"{package.as_posix()}/"]
+    source = "\n".join(path.read_text() for path in package.rglob("*.py"))
+
+    files = {name for name in names if name.endswith((".py", "/"))}
+    classes = {name.partition(".")[0] for name in names if re.fullmatch(r"[A-Z][a-z][\w.]+", name)}
+    assert files and classes
+    assert [name for name in files if not any(path.endswith(f"/{name}") for path in paths)] == []
+    assert [name for name in classes if not re.search(rf"^class {name}\b", source, re.MULTILINE)] == []
