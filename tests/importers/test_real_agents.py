@@ -96,7 +96,8 @@ def test_a_log_gives_the_turns_calls_usage_and_compactions_that_were_served(name
         assert (streamed.counts.model_calls, streamed.counts.tool_calls, streamed.skipped) == (len(steps), 2, {})
         assert streamed.counts.usage == counts.usage
     if name == "opencode":
-        [exported] = importers.load(write(agent.run(["opencode", "export", trace.id]).stdout, "export.json"))
+        agent.run(["sh", "-c", f"opencode export {trace.id} > export.json"])  # into a pipe, it can exit too early
+        [exported] = importers.load(agent.project / "export.json")
         assert (exported.events, exported.counts) == (trace.events, counts)
 
 

@@ -7,6 +7,7 @@ result holds a line for each of them.
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from ppe_eval.context.context import Context
@@ -75,13 +76,14 @@ def _text_of(context: Context, said: list[Said]) -> str:
 
 def _with_its_reasoning(context: Context, ref: int) -> Event:
     """A reply that came item by item is joined to its reasoning, so that its wire format sees that part removed."""
-    event = context.log[ref]
+    pieces = [context.log[ref]]
     for earlier in map(context.log.__getitem__, reversed(range(max(ref - MOST_PIECES, 0), ref))):
-        if not (event.original and earlier.role == event.role == "assistant"):
+        if not (pieces[0].original and earlier.role == pieces[0].role == "assistant"):
             break
-        if earlier.blocks and not (earlier.text or earlier.calls):
-            return joined_events(earlier, event)
-    return event
+        pieces.append(earlier)
+        if any(block.kind == "thinking" for block in earlier.blocks) and not (earlier.text or earlier.calls):
+            return reduce(joined_events, reversed(pieces))
+    return pieces[0]
 
 
 def _message(context: Context, parts: list[Said]) -> Group:
@@ -111,7 +113,7 @@ def _step(context: Context, said: list[Said], calls: list[Done], paths: set[str]
     while call_id in call_ids:
         call_id = f"{call_id}_{first.ref}"
     call_ids.add(call_id)
-    call = _faded_call(reply.calls[first.number], call_id, first)
+    call = _faded_call(context.log[first.ref].calls[first.number], call_id, first)
     reply = replace(reply, text=_text_of(context, said), calls=(call,), blocks=())
     lines = "\n".join([_line(done, paths, is_call_shown=done is first) for done in calls])
     result = Event("tool", lines, call_id=call_id, is_error=len(calls) == 1 and first.ending == FAILED)
