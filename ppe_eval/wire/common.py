@@ -93,12 +93,14 @@ def plain(value: Any) -> Any:
 
 
 def _remove_sdk_fields(data: Any) -> None:
-    for record in data if isinstance(data, list) else [data]:
-        if isinstance(record, dict):
-            for key in _SDK_FIELDS:
-                record.pop(key, None)
-            for key in _REPLY_LEVELS:
-                _remove_sdk_fields(record.get(key))
+    if isinstance(data, list):
+        for record in data:
+            _remove_sdk_fields(record)
+    elif isinstance(data, dict):
+        for key in _SDK_FIELDS:
+            data.pop(key, None)
+        for key in _REPLY_LEVELS:
+            _remove_sdk_fields(data.get(key))
 
 
 def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:

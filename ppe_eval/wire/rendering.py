@@ -64,7 +64,8 @@ class Rendering:
         event = self.event = message.event
         self.ref, self.depends_on, self.is_given = message.ref, depends_on, written.is_given
         has_marks = event.blocks or (event.original and event.original.cache_lifetime)
-        self.items = [Item(item) for item in (without_marks(written.items) if has_marks else written.items)]
+        items = without_marks(written.items) if has_marks else written.items
+        self.items = [Item(item) for item in items]
         self.held = [Item(item) for item in written.held]
         self.continues = bool(written.is_given and event.original and event.original.continues)
         self.calls: dict[str | None, SentCall] = {}
@@ -85,7 +86,7 @@ class Rendering:
         return self.event.role != "assistant" or bool(self.is_given and original and original.may_end_request)
 
 
-class History(NamedTuple):
+class RenderedHistory(NamedTuple):
     """Messages as a request has them."""
 
     items: list[Item]
@@ -93,10 +94,12 @@ class History(NamedTuple):
     first: Rendering | None  # of those that say anything
     last: Rendering | None
 
-    def joined(self, later: "History") -> "History":
+    def joined(self, later: "RenderedHistory") -> "RenderedHistory":
         before = len(self.items)
         ends = [(before + items, parts) for items, parts in later.ends]
-        return History(self.items + later.items, self.ends + ends, self.first or later.first, later.last or self.last)
+        return RenderedHistory(
+            self.items + later.items, self.ends + ends, self.first or later.first, later.last or self.last
+        )
 
     def to_json(self, copy: bool) -> list[Json]:
         return [item.copy() for item in self.items] if copy else [item.data for item in self.items]
@@ -113,18 +116,20 @@ class History(NamedTuple):
         return self.last is None or not self.last.may_end_request
 
 
-# Takes renderings, and gives the items and the ends of a History.
+# Takes renderings, and gives the items and the ends of a RenderedHistory.
 Arrange = Callable[[list[Rendering]], tuple[list[Item], list[tuple[int, int]]]]
-_EMPTY = History([], [], None, None)
+_EMPTY = RenderedHistory([], [], None, None)
 
 
-def history_of(prompt: Prompt, format: str, write: Write, arrange: Arrange, free_text: frozenset[str]) -> History:
+def history_of(
+    prompt: Prompt, format: str, write: Write, arrange: Arrange, free_text: frozenset[str]
+) -> RenderedHistory:
     """Nothing that follows a reply changes how the messages before it are arranged, so only the last step is redone."""
     messages = prompt.messages
     if not messages:
         return _EMPTY
     memo, key = messages[0].memo, (format, free_text)
-    known: tuple[list[Message], History] = memo.get(key, ([], _EMPTY))
+    known: tuple[list[Message], RenderedHistory] = memo.get(key, ([], _EMPTY))
     basis, settled = known  # `basis` leaves out the first message, which would otherwise hold itself
     if messages[1 : len(basis) + 1] != basis:
         settled = _EMPTY
@@ -141,9 +146,9 @@ def _opens_step(before: Rendering, rendering: Rendering) -> bool:
     return rendering.event.role == "assistant" != before.event.role and bool(before.items and rendering.items)
 
 
-def _arranged(done: list[Rendering], arrange: Arrange) -> History:
+def _arranged(done: list[Rendering], arrange: Arrange) -> RenderedHistory:
     said = [rendering for rendering in done if rendering.items]
-    return History(*arrange(done), said[0] if said else None, said[-1] if said else None)
+    return RenderedHistory(*arrange(done), said[0] if said else None, said[-1] if said else None)
 
 
 def _renderings(messages: list[Message], format: str, write: Write, free_text: frozenset[str]) -> list[Rendering]:

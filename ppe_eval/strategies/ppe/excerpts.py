@@ -16,6 +16,8 @@ SPILL = 0.5  # of a passage's worth goes to each neighbour, as a quote often run
 
 
 class Candidate(NamedTuple):
+    """A passage that could be brought back."""
+
     worth: float  # its chance for each thousand tokens
     chance: float  # that one of the next few steps quotes it
     file: KnownFile

@@ -32,6 +32,8 @@ NOTHING_CHANGED = int(UNLIMITED)
 
 @dataclass
 class History:
+    """An entry for each thing said and each tool call that is still kept, oldest first."""
+
     entries: list[Entry] = field(default_factory=list)
     step: int = 0
     scale: float = UNLIMITED  # the allowance that a fresh call had when the history was last shrunk

@@ -113,7 +113,8 @@ def _symbols_in(text: str) -> list[str]:
 
 
 def _paths_in(text: str) -> list[str]:
-    return list(filter(None, map(_path_in, dict.fromkeys(_path_words_in(text))))) if "/" in text else []
+    words = [word for word in _path_words_in(text) if "/" in word] if "/" in text else []
+    return list(filter(None, map(_path_in, dict.fromkeys(words))))
 
 
 @lru_cache(maxsize=50_000)
@@ -124,7 +125,7 @@ def _is_symbol(word: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _path_in(word: str) -> str:
-    match = _PATH.match(word.lstrip("+-")[:300]) if "/" in word else None
+    match = _PATH.match(word.lstrip("+-")[:300])
     return re.sub(r"^[.ab]/", "", match[0]) if match and not word[match.end() :][:1].isalnum() else ""
 
 

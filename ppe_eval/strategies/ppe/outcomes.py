@@ -25,6 +25,8 @@ _HEDGE = re.compile(
 
 
 class Outcome(NamedTuple):
+    """A tool call, what it set out to do, and how that ended."""
+
     call: ToolCall
     action: Action
     result: Event

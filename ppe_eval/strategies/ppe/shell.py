@@ -65,6 +65,8 @@ class Print(NamedTuple):
 
 
 class Changes(NamedTuple):
+    """The files that a shell command may have changed."""
+
     anything: bool
     naming: str  # the files named in this text
     places: list[str]  # and those at or under these paths or globs

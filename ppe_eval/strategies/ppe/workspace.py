@@ -81,11 +81,11 @@ class Workspace:
         if action.command:
             self._take_in(listings.diffed(action.command, output), "diffed", ref)
             self._forget_changed(shell.changes_by(action.command))
-        elif action.kind in ("other", "delegate") and not _only_looks(
-            call
-        ):  # a tool that we do not know may change any file that it names
-            named = self.named_in(f"{call.plain_text}\n{output[:SCANNED]}")
-            for file in self.files.values() if surely_writes and "." not in call.plain_text else named:
+        elif action.kind in ("other", "delegate") and not _only_looks(call):
+            # A tool that we do not know may change any file that it names.
+            names_no_file = surely_writes and "." not in call.plain_text
+            changed = self.files.values() if names_no_file else self.named_in(f"{call.plain_text}\n{output[:SCANNED]}")
+            for file in changed:
                 file.forget(self.step)
         return []
 
@@ -156,7 +156,8 @@ class Workspace:
         return quoted
 
     def _forget_changed(self, changes: shell.Changes) -> None:
-        for file in self.files.values() if changes.anything else self.named_in(changes.naming):
+        changed = self.files.values() if changes.anything else self.named_in(changes.naming)
+        for file in changed:
             file.forget(self.step)
         self.forget(changes.places)
         # Run a second time, a formatter changes only what was written since the first.
