@@ -1,6 +1,7 @@
 """What a suite gives the loop: events with something planted in them, and probes to score on later requests."""
 
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -60,9 +61,10 @@ class ProbedRequest:
         return self._found[read]
 
     def in_place_of(self, source: int) -> str:
-        """The text where the event at `source` stands if all since has been kept: the place to look first."""
-        messages, back = self.prompt.messages, self.position - source
-        return messages[-back].event.plain_text if 0 < back <= len(messages) else ""
+        """The text where the event at `source` would stand: the place to look first."""
+        messages = self.prompt.messages
+        place = bisect_left(messages, source, key=lambda message: message.ref or 0)
+        return messages[place].event.plain_text if place < len(messages) else ""
 
 
 Sheet = tuple[tuple[str, str], ...]  # questions that a model is asked together, each with its reference answer

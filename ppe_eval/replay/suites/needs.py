@@ -29,6 +29,7 @@ _PATCH_START = "*** Begin Patch"
 _ESCAPE = re.compile(r"\\(.)")
 _WINDOWS_PATH = re.compile(r"(?<![\w.@:\\-])[\w.@:-]*+(?:\\++[\w.@-]++)++")
 _WORD = re.compile(r"[\w./@-]+")
+_PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or _WORD.match(chr(byte)) else ord(" ") for byte in range(256))
 _PART = re.compile(r"\w+")
 _SYMBOL = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
 _HEX_ID = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,}")
@@ -71,8 +72,10 @@ def names_needed(call: ToolCall, cwd: str | None) -> Iterator[str]:
 
 def names_in(text: str) -> set[str]:
     """All that could be a needed name in `text`."""
-    words = set(_WORD.findall(_with_slashes(unescaped(text))))
-    return set().union(*(_forms_of(word) for word in words if SHORTEST_NAME <= len(word) <= LONGEST_NAME))
+    # Most of a text is short words and repeats, which are far quicker to drop without a pattern.
+    pieces = _with_slashes(unescaped(text)).encode(errors="replace").translate(_PUNCTUATION_TO_SPACES).split()
+    words = _WORD.findall(b" ".join([piece for piece in set(pieces) if len(piece) >= SHORTEST_NAME]).decode())
+    return set().union(*[_forms_of(word) for word in words if SHORTEST_NAME <= len(word) <= LONGEST_NAME])
 
 
 def runs_of(lines: list[str], length: int) -> Iterator[Lines]:
@@ -109,7 +112,9 @@ def _with_slashes(text: str) -> str:
         is_path = match[0][1:3] == ":\\" or _FILE.search(match[0])
         return match[0].replace("\\", "/") if is_path else match[0]
 
-    return _WINDOWS_PATH.sub(convert, text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    return "\n".join([_WINDOWS_PATH.sub(convert, line) if "\\" in line else line for line in text.split("\n")])
 
 
 def _patch_contexts(text: str) -> Iterator[str]:

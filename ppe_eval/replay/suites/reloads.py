@@ -204,7 +204,7 @@ class ReloadChecker:
         if not (shell or _READ_TOOL.fullmatch(call.name) or arguments.get("command") == "view"):
             return None
         text = _file_text(output)
-        if _FAILED.search(output[:200]) or _CUT_SHORT.search(output) or not (path := self._path_in(call)):
+        if _FAILED.search(output[:200]) or _is_cut_short(output) or not (path := self._path_in(call)):
             return None
         length = len(text.splitlines())
         if shell:
@@ -306,6 +306,11 @@ def _command_of(call: ToolCall) -> str:
     if isinstance(command, list) and command:  # such as ["bash", "-lc", "..."]
         command = command[-1]
     return command.strip() if isinstance(command, str) else ""
+
+
+def _is_cut_short(output: str) -> bool:
+    lower = output.lower()  # the pattern is slow, and few outputs have either word
+    return ("truncated" in lower or "omitted" in lower) and bool(_CUT_SHORT.search(output))
 
 
 def _shell_read(call: ToolCall) -> re.Match[str] | None:
