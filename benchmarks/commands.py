@@ -97,7 +97,7 @@ def _commands(upstream: str) -> dict[str, list[object]]:
         "`run --suite next-action`, all logs": ["run", "--suite", "next-action", *traces, "--out", "real"],
         "`report`, of the samples": ["report", "samples"],
         "`report`, of all logs": ["report", "real"],
-        "`recommend`, all logs": ["recommend", *traces],
+        "`recommend --sessions 10`, all logs": ["recommend", "--sessions", 10, *traces],
     }
 
 

@@ -17,7 +17,7 @@ from ppe_eval.strategies.ppe.entries import FAILED, GAP, Done, Entry, Said, abri
 from ppe_eval.strategies.ppe.standing import PLAN
 from ppe_eval.text.actions import action_of
 from ppe_eval.trace.events import Event, ToolCall
-from ppe_eval.trace.prompt import Message, ref_tag
+from ppe_eval.trace.prompt import Layer, Message, ref_tag
 
 LEGEND = (
     "To save room, earlier tool calls have faded to lines such as [e12 Read a.py: 40 lines], which stand in the result "
@@ -41,10 +41,23 @@ def notes(context: Context, has_lost_typed: bool) -> list[Group]:
     return [found["pins"], legend] if "pins" in found else [legend]
 
 
-def groups_of(context: Context, entries: Sequence[Entry], paths: set[str], call_ids: set[str]) -> list[Group]:
+class EarlierLayout:
+    """Makes messages. What an earlier fold wrote alike is not counted, or searched for names, again."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self._events = {message.ref: message.event for group in groups for message in group.messages}
+
+    def message(self, event: Event, layer: Layer, ref: int | None) -> Message:
+        old = self._events.get(ref, event)
+        return Message(old if old == event else event, layer, ref)
+
+
+def groups_of(
+    context: Context, entries: Sequence[Entry], paths: set[str], call_ids: set[str], earlier: EarlierLayout
+) -> list[Group]:
     """`paths` are those that earlier lines name, and `call_ids` those in use. Both are added to."""
     return [
-        _step(context, said, calls, paths, call_ids) if calls else _message(context, said)
+        _step(context, said, calls, paths, call_ids, earlier) if calls else _message(context, said, earlier)
         for said, calls in _runs(entries)
     ]
 
@@ -86,10 +99,10 @@ def _with_its_reasoning(context: Context, ref: int) -> Event:
     return pieces[0]
 
 
-def _message(context: Context, parts: list[Said]) -> Group:
+def _message(context: Context, parts: list[Said], earlier: EarlierLayout) -> Group:
     said = parts[0]
     if said.summary:
-        return Group("step", [Message(Event("assistant", said.summary), "summary", said.ref)])
+        return Group("step", [earlier.message(Event("assistant", said.summary), "summary", said.ref)])
     event = original = _with_its_reasoning(context, said.ref)
     if said.ref != context.request_ref:
         text = _text_of(context, parts)
@@ -101,13 +114,15 @@ def _message(context: Context, parts: list[Said]) -> Group:
         if (text, blocks, ()) != (event.text, event.blocks, event.calls):
             event = replace(event, text=text, calls=(), blocks=blocks)
     if event.role == "assistant":
-        return Group("step", [Message(event, "assistant", said.ref)])
+        return Group("step", [earlier.message(event, "assistant", said.ref)])
     if original.is_human:
-        return Group("human", [Message(event, "user", said.ref)], pinned=True)
-    return Group("injected", [Message(event, "injected", said.ref)], pinned=said.kind == "standing")
+        return Group("human", [earlier.message(event, "user", said.ref)], pinned=True)
+    return Group("injected", [earlier.message(event, "injected", said.ref)], pinned=said.kind == "standing")
 
 
-def _step(context: Context, said: list[Said], calls: list[Done], paths: set[str], call_ids: set[str]) -> Group:
+def _step(
+    context: Context, said: list[Said], calls: list[Done], paths: set[str], call_ids: set[str], earlier: EarlierLayout
+) -> Group:
     first, reply = calls[0], _with_its_reasoning(context, calls[0].ref)
     call_id = first.call_id
     while call_id in call_ids:
@@ -118,8 +133,8 @@ def _step(context: Context, said: list[Said], calls: list[Done], paths: set[str]
     lines = "\n".join([_line(done, paths, is_call_shown=done is first) for done in calls])
     result = Event("tool", lines, call_id=call_id, is_error=len(calls) == 1 and first.ending == FAILED)
     messages = [
-        Message(reply, "assistant", said[0].ref if said else first.ref),
-        Message(result, "masked", first.result_ref),
+        earlier.message(reply, "assistant", said[0].ref if said else first.ref),
+        earlier.message(result, "masked", first.result_ref),
     ]
     return Group("step", messages, pinned=any(done.subject for done in calls))
 

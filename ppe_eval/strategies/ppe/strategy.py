@@ -164,12 +164,14 @@ class Ppe(Strategy):
         history.fade(arriving, allowance)
         tokens = _size(groups) + size_of(arriving)
         changed_ref = history.shrink(context, memory.raw_ref, tokens, allowance, memory.has_cache_lapsed)
+        earlier = layout.EarlierLayout(groups)
         if changed_ref < memory.settled_ref or memory.backstops != context.tally.backstops:
             groups, memory.settled_ref, memory.backstops = [], 0, context.tally.backstops
 
         paths = {entry.path for entry in history.between(0, memory.settled_ref) if isinstance(entry, Done)}
         call_ids = {call.id for group in (*groups, *tail) for call in group.messages[0].event.calls}
-        added = layout.groups_of(context, history.between(memory.settled_ref, memory.raw_ref), paths, call_ids)
+        unsettled = history.between(memory.settled_ref, memory.raw_ref)
+        added = layout.groups_of(context, unsettled, paths, call_ids, earlier)
         # The last step with a result does not settle, since it carries what is brought back.
         carriers = [group.ref for group in added if layout.can_carry(group) and group.ref is not None]
         memory.settled_ref = carriers[-1] if carriers else memory.raw_ref
