@@ -23,7 +23,9 @@ ONE_CALL = """
 import os, sys
 from urllib.request import Request, urlopen
 body = b'{"model": "unheard-of", "messages": [{"role": "user", "content": "Hi"}]}'
-print(urlopen(Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, {"x-api-key": sys.argv[1]})).status)
+reply = urlopen(Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, {"x-api-key": sys.argv[1]}))
+reply.read()  # hanging up would end the call before its usage is known
+print(reply.status)
 sys.exit(7)
 """
 
