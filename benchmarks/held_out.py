@@ -12,10 +12,7 @@ from benchmarks.split import HELD_OUT_REPOSITORIES, SHARED, real_paths, reposito
 
 RUNS = Path("reports/runs")
 SUITES = ["handover", "next-action", "constraints", "checklist-held-out", "recall-held-out", "tools"]
-RIVALS = [
-    *("full", "none", "window-batched", "mask-batched", "mask-batched+pin+cheapest-cache", "cmv"),
-    *("cmv+cheapest-cache", "claude-code", "codex", "combo", "fold", "ppe-paper"),
-]
+RIVALS = ["full", "none", "window-batched", "mask-batched", "cmv", "claude-code", "codex", "combo", "fold"]
 ABLATION = {
     "The dialogue, the standing context and a line for each call": "ppe:detail=0,names=0,files=0,idle=0",
     "Keep more of each call's arguments and output": "ppe:names=0,files=0,idle=0",

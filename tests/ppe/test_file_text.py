@@ -213,3 +213,28 @@ def test_a_read_that_shows_an_unseen_change_discredits_the_rest_of_the_file(engi
     step(engine, "Read", numbered(changed, 11), file_path=PATH, offset=11, limit=13)
     shown = back_after_a_fold(engine)
     assert "\n".join(changed) in shown and LINES[0] not in shown
+
+
+def shell_result(command, output, exit_code=0):
+    """As Codex writes it, with or without the command in front."""
+    opening = f"Command: /bin/zsh -lc '{command}'\n" if command else ""
+    return f"{opening}Chunk ID: 4b47\nWall time: 0.1 seconds\nProcess exited with code {exit_code}\nOutput:\n{output}"
+
+
+@pytest.mark.parametrize("echoed", ["", f"cat {PATH}", f"cd .\ncat {PATH}"])
+def test_a_shell_tools_header_is_not_taken_for_the_files_text(echoed):
+    engine = started()
+    step(engine, "exec_command", shell_result(echoed, "\n".join(LINES)), cmd=f"cat {PATH}")
+    assert f"[{PATH} as seen at e2]\n{LINES[0]}" in back_after_a_fold(engine)
+
+
+def test_a_failure_is_seen_behind_a_long_header(engine):
+    command = f"cat {'deep/' * 80}{PATH}"
+    step(engine, "exec_command", shell_result(command, "\n".join(["unreadable = True"] * 9), 1), cmd=command)
+    assert "unreadable" not in back_after_a_fold(engine)
+
+
+@pytest.mark.parametrize("tool", ["write_stdin", "BashOutput"])
+def test_collecting_a_running_commands_output_changes_no_file_that_it_names(engine, tool):
+    step(engine, tool, f"{PATH}:12: expected 3", session_id=7)
+    assert LINES[4] in back_after_a_fold(engine)

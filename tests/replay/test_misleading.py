@@ -22,7 +22,8 @@ def read(number, lines, **window):
 
 
 def shell_read(number, lines):
-    output = "Exit code: 0\nWall time: 0.1 seconds\nOutput:\n" + "\n".join(lines)
+    echo = f"Command: /bin/zsh -lc \"sed -n '1,{number}00p' /home/someone/projects/repo/src/cart.py\"\n"
+    output = echo + "Exit code: 0\nWall time: 0.1 seconds\nOutput:\n" + "\n".join(lines)
     return step(number, "exec_command", {"cmd": "sed -n '1,200p' src/cart.py", "workdir": "/repo"}, output)
 
 

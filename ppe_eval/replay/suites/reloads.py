@@ -46,7 +46,7 @@ _SHELL_READS = [
 ]
 _SHELL_WRITE = re.compile(r"\b(sed|perl) -\w*i|(?<![\d&=-])>|\s(-w|--write|--fix)\b|\bgit (checkout|restore)|\.write")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Update|Add|Delete) File: (.+)$", re.MULTILINE)
-_SHELL_HEADER = re.compile(r"\A(?:[A-Z][^\n]{0,60}\n){1,6}?Output:\n")
+_SHELL_HEADER = re.compile(r"\A(?:Command: .*\n)?(?:[A-Z][^\n]{0,60}\n){1,6}?Output:\n")
 _NUMBERED = re.compile(r"^ *\d+[→\t|:].*", re.MULTILINE)
 _FAILED = re.compile(r"(exited with code|Exit code:?) [1-9]")
 _CUT_SHORT = re.compile(r"(tokens|lines|chars|characters|output) (truncated|omitted)|\btruncated (output|to)\b", re.I)

@@ -8,6 +8,7 @@ from ppe_eval.strategies.ppe.shell import Print, prints_of
 
 _NUMBERED = re.compile(r"^ {0,8}(\d{1,7})(?:→|\t|\| ?| \| ?|: |$)(.*)", re.MULTILINE)
 _SHELL_HEADER = re.compile(
+    r"(?:Command: (?:.*\n){1,200}?(?=Chunk ID))?"
     r"(Script .*\n)?(?:(?:Chunk ID|Wall time|Process|Original token|Exit code|Total output).*\n)+Output:\n?(?(1)\n?)"
     r"(?:(?:Warning: truncated|Total output lines).*\n+)*"
 )

@@ -28,6 +28,7 @@ HALF_LIVES_KEPT = 5
 _UNCHANGED = re.compile(r".{0,200}\b(?:unchanged|not (?:been )?(?:changed|modified))\b.{0,300}\s*\Z", re.IGNORECASE)
 _MISMATCH = re.compile(r"not found|failed to find|could not find|no match|did not appear|modified since", re.I)
 _ONLY_LOOKS = re.compile(r"plan_?mode|question|user_input|recall$|diagnostics", re.IGNORECASE)
+_COLLECTS_OUTPUT = re.compile(r"stdin|(?:bash|shell)_?output", re.IGNORECASE)  # of a command already judged
 _LINE_NUMBER = re.compile(r"(?![\w/-]|\.\w)(?:[:(](\d{1,6}))?")
 _PATH_BACKWARDS = re.compile(r"[\w./@+\[\]-]*")
 
@@ -84,7 +85,8 @@ class Workspace:
         elif action.kind in ("other", "delegate") and not _only_looks(call):
             # A tool that we do not know may change any file that it names.
             names_no_file = surely_writes and "." not in call.plain_text
-            changed = self.files.values() if names_no_file else self.named_in(f"{call.plain_text}\n{output[:SCANNED]}")
+            report = "" if _COLLECTS_OUTPUT.search(call.name) else output[:SCANNED]
+            changed = self.files.values() if names_no_file else self.named_in(f"{call.plain_text}\n{report}")
             for file in changed:
                 file.forget(self.step)
         return []
