@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from ppe_eval.audit.bill import LONG_WAIT, Bill
 from ppe_eval.audit.findings.prefix import Offered, never_used
 from ppe_eval.audit.results import AdvisedAction, Finding, SessionSummary
+from ppe_eval.audit.what_if import WRAP_BUDGET
 from ppe_eval.base.numbers import percent, plural, tokens
-from ppe_eval.proxy import DEFAULT_BUDGET
 
 MOST_ACTIONS = 3
 MOST_LINES = 3  # of the user's words in one action
@@ -145,9 +145,9 @@ def _wrap(harness: Harness, facts: Sequence[SessionFacts]) -> _Option | None:
     action = AdvisedAction(
         kind="wrap",
         title=f"Run {harness.name} through ppe-eval",
-        why=f"It holds each request to {tokens(DEFAULT_BUDGET)} tokens. The saving is from a replay of {replayed}.",
+        why=f"It holds each request to {tokens(WRAP_BUDGET)} tokens. The saving is from a replay of {replayed}.",
         where="Start it with",
-        change=f"ppe-eval wrap --budget {DEFAULT_BUDGET // 1000}k -- {harness.program}",
+        change=f"ppe-eval wrap --budget {WRAP_BUDGET // 1000}k -- {harness.program}",
         loses=f"Old tool output fades: {missing:,} of {plural(quotes, 'passage')} that edits quoted would have had to "
         "be fetched again, which the saving allows for.",
     )

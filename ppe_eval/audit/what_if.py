@@ -6,13 +6,13 @@ from ppe_eval.audit.findings.cache import cache_model
 from ppe_eval.audit.results import SimulatedSession, WhatIf
 from ppe_eval.audit.timeline import Timeline
 from ppe_eval.cost import PriceModel
-from ppe_eval.proxy import DEFAULT_BUDGET
 from ppe_eval.replay.corpus import with_hidden_summaries_empty
 from ppe_eval.replay.rows import Row
 from ppe_eval.replay.run import replay_sessions
 from ppe_eval.strategies.lifetimes import as_wrapped
 from ppe_eval.trace.session import Trace
 
+WRAP_BUDGET = 84_000  # a harness compacts by itself at about twice this
 LEAST_SENT = 0.7  # of the history that the log shows; with less, something already shortens the requests
 
 
@@ -26,13 +26,13 @@ def what_if(trace: Trace) -> WhatIf | None:
     output_usd = sum((call.usd or 0.0) - (call.input_usd or 0.0) for call in line.calls)
     input_only = replace(model, rates=tuple(replace(rates, output=0.0) for rates in model.rates))
     sessions, strategies = [with_hidden_summaries_empty(trace)], ("recorded", as_wrapped("ppe", model.lifetime))
-    rows = list(replay_sessions(sessions, strategies, [DEFAULT_BUDGET], prefix=prefix_tokens, prices=input_only))
+    rows = list(replay_sessions(sessions, strategies, [WRAP_BUDGET], prefix=prefix_tokens, prices=input_only))
     if len(rows) < 2:  # its prefix leaves no room
         return None
     as_logged, ppe = (_summary(row, model, output_usd) for row in rows)
     if any(compaction.summary is None for compaction in trace.compactions):
         as_logged.quotes = as_logged.names = None
-    return WhatIf(budget=DEFAULT_BUDGET, as_logged=as_logged, ppe=ppe)
+    return WhatIf(budget=WRAP_BUDGET, as_logged=as_logged, ppe=ppe)
 
 
 def _summary(row: Row, model: PriceModel, output_usd: float) -> SimulatedSession:

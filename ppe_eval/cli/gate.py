@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 AGENT_TOKENS, LONG_TASK_TOKENS = 2_000_000, 20_000_000
 LONG_TASK_SECONDS = 3_600
+LONG_TASK_BUDGET = 84_000  # which every bundled long task outgrows
 REQUESTS_WITH_HISTORY = 8  # the default --trial-tokens leaves room for this many
 AGENTS_AT_ONCE = 4
 _NEEDS_TRIALS = ("agent", "trials", "trial_tokens", "require", "margin", "live_tools", "place", "time_limit")
@@ -56,7 +57,7 @@ _NEEDS_A_MODEL = ("max_output", "retries", "timeout", "token_cap")
 @click.option("--history", metavar="TRACE", help="Set the tasks at the end of this session.")
 @click.option("--versus", metavar="NAME", help="With --agent: compare --strategy with this one, through the proxy.")
 @click.option("--strategy", metavar="NAME", help="Compacts the session.  [default: claude-code; ppe with --versus]")
-@click.option("--budget", type=TOKENS, help="Tokens a request in it.  [default: 32k; the proxy's with --versus]")
+@click.option("--budget", type=TOKENS, help="Tokens a request in it.  [default: 32k; 84k with --versus]")
 @click.option("--no-proxy", is_flag=True, help="Let the agent call its model directly, and read only its log.")
 @click.option("--price-model", metavar="NAME", help="The agent's model, for the cost of --dry-run.")
 @click.option(
@@ -131,9 +132,7 @@ def _settings(given: dict[str, Any], static: bool, max_output: int | None) -> "G
     chosen = {name: value for name, value in given.items() if value is not None}
     defaults: dict[str, Any] = {}
     if given["versus"]:
-        from ppe_eval.proxy import DEFAULT_BUDGET
-
-        defaults = {"strategy": "ppe", "budget": DEFAULT_BUDGET, "require": "no-harm"}
+        defaults = {"strategy": "ppe", "budget": LONG_TASK_BUDGET, "require": "no-harm"}
         defaults |= {"trial_tokens": LONG_TASK_TOKENS, "time_limit": LONG_TASK_SECONDS}
     elif given["agent"]:
         defaults["trial_tokens"] = AGENT_TOKENS

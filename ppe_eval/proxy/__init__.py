@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DEFAULT_BUDGET", "ModelCall", "Proxy", "connect_agent"]
 
-DEFAULT_BUDGET = 84_000
+DEFAULT_BUDGET = 160_000  # what `recommend` picks on real sessions
 _HOMES = {"ModelCall": "calls", "Proxy": "server", "connect_agent": "agents"}
 
 

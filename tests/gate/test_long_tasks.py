@@ -6,9 +6,9 @@ import sys
 import zlib
 from pathlib import Path
 
+from ppe_eval.cli.gate import LONG_TASK_BUDGET
 from ppe_eval.gate.long_tasks import fill_inbox
 from ppe_eval.gate.tasks import load_tasks, locate_tasks
-from ppe_eval.proxy import DEFAULT_BUDGET
 from ppe_eval.trace.tokens import count_each
 from tests.gate.support import write
 
@@ -64,7 +64,7 @@ def test_a_right_solution_passes_and_one_that_forgets_fails(cli_json):
     for name, task in TASKS.items():
         file, right, wrong = SOLUTIONS[name]
         texts, answers = zip(*pages(task), strict=True)
-        assert sum(count_each(texts)) > 1.2 * DEFAULT_BUDGET
+        assert sum(count_each(texts)) > 1.2 * LONG_TASK_BUDGET
         assert max(count_each(texts)) < 5_000
         forgets = wrong if isinstance(wrong, dict) else {file: wrong}
         key = zlib.compress(texts[0].encode()).hex()[:200]
