@@ -95,3 +95,12 @@ def test_a_run_reports_it_for_a_plug_in_and_apart_from_the_score(run, tmp_path):
     mine, window = run(*strategies("reloading.py:keep", "window"), budget=2000)["cells"]
     assert [mine["misleading"][key] for key in ("checked", "contradicted", "share")] == [1, 1, 1]
     assert mine["probes"] == window["probes"] and window["misleading"]["share"] is None
+
+
+@pytest.mark.parametrize(("ref", "expected"), [(4, []), (8, ["stale"])])
+def test_results_merged_in_their_own_place_are_history_but_not_once_they_are_moved(ref, expected):
+    listing, last = (step(name, "Bash", {"command": "ls"}, "src") for name in ("first", "last"))
+    between = [*listing, *read(3, OLD), *last]
+    merged = Message(Event("tool", "\n".join(["src", "[Read src/cart.py]", *OLD[8:13]])), "masked", ref)
+    following = Message(between[4], "assistant", 7)
+    assert verdicts([merged, following], read(2, NEW), between) == expected

@@ -107,7 +107,7 @@ class ReloadChecker:
         for place, message in enumerate(messages):
             if message.layer != "files" and message.ref is not None and message.event is self._events[message.ref]:
                 continue
-            for passage in self._brought_back(message, messages[:place] if message.event.role == "tool" else ()):
+            for passage in self._brought_back(messages, place):
                 for read in reads:
                     if read.path != passage.path or (message.event.text, passage) in checked:
                         continue
@@ -120,14 +120,19 @@ class ReloadChecker:
                     probes.append(_probe(passage, request.position, "verbatim" if agrees else "stale"))
         return probes
 
-    def _brought_back(self, message: Message, before: Sequence[Message]) -> list[_ShownPassage]:
-        """What is left of a message in its own place is history, and is not brought back."""
+    def _brought_back(self, messages: Sequence[Message], place: int) -> list[_ShownPassage]:
+        """What is left of events in their own place is history, and is not brought back."""
+        message = messages[place]
         if self not in message.memo:
+            before = messages[:place] if message.event.role == "tool" else ()
             calls = (call for earlier in reversed(before) for call in earlier.event.calls)
             call = next((call for call in calls if call.id == message.event.call_id), None)
             passages = self._passages_in(message.event.text, self._path_in(call) if call else None)
             if passages and message.layer != "files" and message.ref is not None:
-                own = set(bare_lines(self._events[message.ref].text))
+                # One message may stand for all the events up to the next message's.
+                later_refs = (one.ref for one in messages[place + 1 :] if one.ref is not None and one.ref > message.ref)
+                stands_for = self._events[message.ref : next(later_refs, message.ref + 1)]
+                own = {line for event in stands_for for line in bare_lines(event.text)}
                 passages = [passage for passage in passages if not own.issuperset(passage.lines)]
             message.memo[self] = passages
         found: list[_ShownPassage] = message.memo[self]
