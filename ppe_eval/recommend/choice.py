@@ -24,7 +24,9 @@ _PLAIN_NAMES = {
 _SUITE_SUBJECTS = {
     "constraints": "planted rules",
     "checklist": "checklist items",
+    "checklist-held-out": "checklist items in held-out wording",
     "recall": "planted facts",
+    "recall-held-out": "planted facts in held-out wording",
     "handover": "hand-over questions",
     "tools": "tools that a task needs",
 }

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-PUBLISHED = Path(__file__).resolve().parents[2] / "reports" / "200k"
+PUBLISHED = Path(__file__).resolve().parents[2] / "reports" / "with-prefix"
 
 
 def test_published_results_still_open_and_give_the_published_report(cli):
