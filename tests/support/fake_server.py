@@ -289,17 +289,22 @@ def _completion(seen, say, calls, billed, mark):
     return {"object": "chat.completion", "created": 0, "choices": choices, "usage": usage}
 
 
-@pytest.fixture
-def fake_server(monkeypatch):
-    """Start a server for a script, with the dummy key set. The test fails if any request was invalid."""
-    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+def checked_servers(server_class):
+    """Yields a function that starts a server for a script. The test fails if any request was invalid."""
     servers = []
     with ExitStack() as stack:
 
         def start(script=lambda seen: "ok"):
-            servers.append(stack.enter_context(FakeServer(script)))
+            servers.append(stack.enter_context(server_class(script)))
             return servers[-1]
 
         yield start
     assert [faults for server in servers for faults in server.rejected] == []
+
+
+@pytest.fixture
+def fake_server(monkeypatch):
+    """Start a server for a script, with the dummy key set."""
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    yield from checked_servers(FakeServer)

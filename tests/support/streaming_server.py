@@ -5,13 +5,12 @@ Scripts are those of `fake_server`. A call whose arguments are a string is a fre
 
 import json
 import re
-from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from ppe_eval.trace.tokens import count_tokens
-from tests.support.fake_server import FORMAT_OF_PATH, Fail, FakeServer
+from tests.support.fake_server import FORMAT_OF_PATH, Fail, FakeServer, checked_servers
 
 GEMINI_PATH = re.compile(r"/v1beta/models/([^:]+):(streamG|g)enerateContent")
 
@@ -187,13 +186,4 @@ def _gemini_reply(reply):
 
 @pytest.fixture
 def streaming_server():
-    """Start a server for a script. The test fails if any request was invalid."""
-    servers = []
-    with ExitStack() as stack:
-
-        def start(script=lambda seen: "ok"):
-            servers.append(stack.enter_context(StreamingServer(script)))
-            return servers[-1]
-
-        yield start
-    assert [faults for server in servers for faults in server.rejected] == []
+    yield from checked_servers(StreamingServer)
