@@ -43,9 +43,13 @@ class Reading(NamedTuple):
     whole: bool  # whether it replaces all that was known of the file
 
 
-def without_shell_header(output: str) -> str:
+def shell_header_length(output: str) -> int:
     header = _SHELL_HEADER.match(output)
-    return output[header.end() :] if header else output
+    return header.end() if header else 0
+
+
+def without_shell_header(output: str) -> str:
+    return output[shell_header_length(output) :]
 
 
 def read_by_tool(path: str, arguments: dict[str, Any], output: str) -> list[Reading]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import Literal, NamedTuple
 
-from ppe_eval.strategies.ppe.listings import without_shell_header
+from ppe_eval.strategies.ppe.listings import shell_header_length
 from ppe_eval.text.actions import Action, action_of
 from ppe_eval.trace.events import Event, ToolCall
 
@@ -45,8 +45,7 @@ def outcome_of(
     elif writes and action.kind != "edit":
         action = Action("other")
     ending: Ending = "done"
-    header_length = len(result.text) - len(without_shell_header(result.text))
-    if result.is_error or _EXIT_CODE.search(result.text, 0, max(OPENING, header_length)):
+    if result.is_error or _EXIT_CODE.search(result.text, 0, max(OPENING, shell_header_length(result.text))):
         ending = "failed"
     elif action.kind == "edit":
         ending = _ending_of_edit(call, result.text[:OPENING], writes)
