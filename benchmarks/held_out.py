@@ -13,6 +13,10 @@ from benchmarks.split import HELD_OUT_REPOSITORIES, SHARED, real_paths, reposito
 RUNS = Path("reports/runs")
 SUITES = ["handover", "next-action", "constraints", "checklist-held-out", "recall-held-out", "tools"]
 RIVALS = ["full", "none", "window-batched", "mask-batched", "cmv", "claude-code", "codex", "combo", "fold"]
+STRENGTHENED = [
+    *("cmv+index+pin", "combo:tuned", "combo:tuned+index", "mask-batched:tuned+index+pin"),
+    *("fold+index", "window-batched+index", "agentfold", "observational"),
+]
 ABLATION = {
     "The dialogue, the standing context and a line for each call": "ppe:detail=0,names=0,files=0,idle=0",
     "Keep more of each call's arguments and output": "ppe:names=0,files=0,idle=0",
@@ -82,6 +86,11 @@ def with_prefix():
     compare(run("with-prefix", SUITES, [*RIVALS, "ppe"], ["84k", "128k", "200k"], "--prefix", "20k"))
 
 
+def strengthened():
+    """Rivals with tuned settings or added parts, and those that cost more."""
+    compare(run("strengthened", SUITES, [*STRENGTHENED, "ppe"], ["32k"]))
+
+
 def evidence(name, strategies, half):
     """For each strategy, the hand-over questions whose evidence is missing at their cut, and how many there are."""
     questions = SHARED / "data" / "handover" / "questions.jsonl"
@@ -94,7 +103,7 @@ def evidence(name, strategies, half):
 
 
 def handover():
-    halves = [evidence("evidence", ["all"], half) for half in ("held-out", "tuning")]
+    halves = [evidence("evidence", ["all", "all:tuned"], half) for half in ("held-out", "tuning")]
     rows = [[spec, *(f"{half[spec][0]} of {half[spec][1]}" for half in halves)] for spec in halves[0]]
     print_table(["Strategy", "Missing, held out", "Tuning"], sorted(rows, key=lambda row: int(row[1].split()[0])))
 
@@ -107,6 +116,8 @@ def ablation():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__.replace("_", "-"): part for part in (history_only, with_prefix, handover, ablation)}
+    parts = {
+        part.__name__.replace("_", "-"): part for part in (history_only, with_prefix, strengthened, handover, ablation)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
